@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
 
@@ -79,60 +78,11 @@ func (t *transcoder) read(p []byte) (n int, _ error) {
 	return n, t.err
 }
 
-var byteTables sync.Map // *charmap.Charmap to *byteTable
-
 func newDecoder(enc encoding.Encoding) decoder {
-	codes, ok := enc.(*charmap.Charmap)
-	if !ok {
-		return strictDecoder(enc)
+	if codes, ok := enc.(*charmap.Charmap); ok {
+		return tableOf(codes).decode
 	}
-	table, ok := byteTables.Load(codes)
-	if !ok {
-		table, _ = byteTables.LoadOrStore(codes, newByteTable(codes))
-	}
-	return table.(*byteTable).decode
-}
-
-// byteTable decodes an encoding of one byte to a character.
-type byteTable struct {
-	utf8  [256]uint32 // up to three bytes, and their count in the top byte; 0 if unmapped
-	ascii bool        // bytes below 128 stand for themselves
-}
-
-func newByteTable(codes *charmap.Charmap) *byteTable {
-	t := &byteTable{ascii: true}
-	for b := range t.utf8 {
-		r := codes.DecodeByte(byte(b))
-		t.ascii = t.ascii && (b >= utf8.RuneSelf || r == rune(b))
-		if r != utf8.RuneError {
-			var entry [4]byte
-			entry[3] = byte(utf8.EncodeRune(entry[:], r))
-			t.utf8[b] = binary.LittleEndian.Uint32(entry[:])
-		}
-	}
-	return t
-}
-
-func (t *byteTable) decode(dst, src []byte, _ bool) (nDst, nSrc int, bad bool) {
-	for nSrc < len(src) && nDst+4 <= len(dst) {
-		if t.ascii {
-			n := copyASCII(dst[nDst:], src[nSrc:])
-			nDst, nSrc = nDst+n, nSrc+n
-		}
-		for nSrc < len(src) && nDst+4 <= len(dst) {
-			b := src[nSrc]
-			entry := t.utf8[b]
-			if entry == 0 {
-				return nDst, nSrc, true
-			}
-			binary.LittleEndian.PutUint32(dst[nDst:], entry)
-			nDst, nSrc = nDst+int(entry>>24), nSrc+1
-			if b < utf8.RuneSelf {
-				break
-			}
-		}
-	}
-	return nDst, nSrc, false
+	return strictDecoder(enc)
 }
 
 func decodeUTF16LE(dst, src []byte, _ bool) (int, int, bool) { return decodeUTF16(dst, src, 0) }
