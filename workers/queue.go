@@ -48,7 +48,7 @@ func (q *queue[J]) exchange(finished *J) (job *J, number uint64, err error) {
 		q.spare = append(q.spare, finished)
 	}
 	for spun := false; err == nil; {
-		low := len(q.waiting) == 0 || q.bytes > 0 && q.bytes <= q.ahead/4 && len(q.waiting) <= maxWaiting/4
+		low := len(q.waiting) == 0 || q.bytes > 0 && q.bytes <= q.ahead/2 && len(q.waiting) <= maxWaiting/2
 		switch err = q.ctx.Err(); {
 		case err != nil:
 		case low && !q.making && !q.closed:

@@ -13,9 +13,9 @@ import (
 const (
 	// spareBuffer is the largest buffer that is kept for another chunk, beyond what chunks need.
 	spareBuffer = 16 << 20
-	// decodeAhead is how much of a stream is decoded in one go. Moving zstd's window to another core
-	// for every chunk nearly doubles its cost.
-	decodeAhead = 8 << 20
+	// decodeAhead is how much of a stream is decoded in one go, for each worker. On two cores, none costs
+	// gzip 13% in waits, and 4 MiB costs zstd 7% in fresh memory and cache misses.
+	decodeAhead = 768 << 10
 )
 
 // feeder walks over sources, their documents and their chunks, for one worker at a time.

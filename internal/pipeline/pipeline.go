@@ -180,7 +180,7 @@ func Run(ctx context.Context, sources []*Source, consumers []Consumer, options O
 	defer reader.Close()
 
 	f := &feeder{options: options, reader: reader, sources: sources, guide: splitter.NewGuide(options.ChunkSize, options.MaxReach)}
-	pool := workers.Pool[job]{Next: f.next, Turns: turns, Ahead: min(decodeAhead, options.MaxReach)}
+	pool := workers.Pool[job]{Next: f.next, Turns: turns, Ahead: min(decodeAhead*len(consumers), options.MaxReach)}
 	for _, consumer := range consumers {
 		pool.Workers = append(pool.Workers, newWorker(readCtx, f, consumer, cancel).take)
 	}
