@@ -44,15 +44,15 @@ func (s *Scanner) holdMisspelt() {
 func (s *Scanner) awaited() Awaited {
 	t, element := &s.tape, s.node.outermostWhole()
 	endTag := "</" + element.Qualified
-	switch {
-	case !element.Whole:
+	if !element.Whole {
 		return Awaited{Words: []string{cmp.Or(s.in.awaited, ">")}}
-	case s.options.Recover:
-		return Awaited{Words: append([]string{endTag, "<" + element.Qualified}, element.Peers...)}
 	}
 	open, _ := t.Opening(t.End(), element)
-	if start := t.Pos(open); t.Buf[start] == '<' && bytes.Contains(t.Buf[start:t.Size], []byte(endTag)) {
+	switch start := t.Pos(open); {
+	case t.Buf[start] == '<' && !s.unclosed.searching && bytes.Contains(t.Buf[start:t.Size], []byte(endTag)):
 		return Awaited{Nested: true, Start: start}
+	case s.options.Recover:
+		return Awaited{Words: append([]string{endTag, "<" + element.Qualified}, element.Peers...)}
 	}
 	return Awaited{Words: []string{endTag}}
 }

@@ -22,6 +22,8 @@ type unclosed struct {
 	starts map[int]bool
 	// Those before until have no other fault that would stop the scanner soon.
 	until int
+	// searching is set if the text ended in a search, which any namesake may bring to an end.
+	searching bool
 }
 
 // isUnclosed reports whether the start tag just read is that of a record which is known to be unclosed.
@@ -57,6 +59,8 @@ func (s *Scanner) elementEnd(start int, element, parent *Node, fault *Error) (in
 			f.wrongEnd = end + 1
 		}
 	}
+	// The text's first record, if Endless, is known to have no end tag. That says nothing of the others.
+	endless := s.source.Endless && start == 0
 	pos, inStartTag := start, s.token == start
 	for pos < in.end && !in.atDeclaration(pos) {
 		if pos-start > limit || f.namesakes > maxNamesakes || f.strangers > maxStrangers {
@@ -67,8 +71,13 @@ func (s *Scanner) elementEnd(start int, element, parent *Node, fault *Error) (in
 			nameStart++
 		}
 		nameEnd := in.name(nameStart)
+		if endless && !isEnd && pos > start && nameEnd < in.end && bytes.Equal(in.text[nameStart:nameEnd], name) {
+			f.firstNamesake = pos
+			return f.giveUp(pos, 0)
+		}
 		next, err := in.nextTag(nameEnd)
 		if err != nil && in.end-start <= limit {
+			s.unclosed.searching = true
 			return 0, err
 		} else if err != nil {
 			next = in.end

@@ -3,6 +3,8 @@ package scanner
 import (
 	"bytes"
 	"errors"
+	"slices"
+	"unicode/utf8"
 )
 
 // maxMisspelt is the size up to which a record whose start tag is misspelt can be skipped.
@@ -128,7 +130,7 @@ func (s *Scanner) skip(node *Node, start, end int, fault *Error) {
 	fault.skipped = start
 	s.tape.Faults = append(s.tape.Faults, fault)
 	s.emit(Skip, node, nil, start, in.span(start, end))
-	s.pos = end
+	s.pos, s.source.Endless = end, false
 	if in.endsDocument(end) {
 		s.closeTo(0)
 	}
@@ -147,6 +149,15 @@ func (in *input) endsDocument(pos int) bool {
 	return pos == in.end && !in.partial || in.atDeclaration(pos)
 }
 
+// Section is markup in which there are no tags.
+type Section struct{ Opener, Closer string }
+
+// Sections are comments, CDATA sections and processing instructions.
+var Sections = [...]Section{{"<!--", "-->"}, {"<![CDATA[", "]]>"}, {"<?", "?>"}}
+
+// MayBeInName reports whether a byte can be part of a name.
+func MayBeInName(c byte) bool { return asciiNameChars[c] || c >= utf8.RuneSelf }
+
 // nextTag returns where the next tag or XML declaration begins, or the end of the input.
 func (in *input) nextTag(pos int) (int, error) {
 	for {
@@ -157,18 +168,14 @@ func (in *input) nextTag(pos int) (int, error) {
 			return in.end, nil
 		}
 		pos += i
-		closer := "<"
-		switch {
-		case in.atDeclaration(pos), in.text[pos+1] == '/', in.name(pos+1) > pos+1:
+		if in.atDeclaration(pos) || in.text[pos+1] == '/' || in.name(pos+1) > pos+1 {
 			return pos, nil
-		case in.has(pos, "<!--"):
-			closer = "-->"
-		case in.has(pos, "<![CDATA["):
-			closer = "]]>"
-		case in.has(pos, "<?"):
-			closer = "?>"
 		}
-		end, err := in.index(pos+1, closer, pos)
+		section := Section{"<", "<"}
+		if i := slices.IndexFunc(Sections[:], func(s Section) bool { return in.has(pos, s.Opener) }); i >= 0 {
+			section = Sections[i]
+		}
+		end, err := in.index(pos+len(section.Opener), section.Closer, pos)
 		if errors.Is(err, errMore) {
 			return 0, err
 		} else if err != nil {

@@ -26,6 +26,7 @@ var damaged = []string{
 	`<a>«<r>1</r» <r>2</r></a>`,
 	`<a>«<r>&<r>nested</r><r/><a>parent</a><!-- </r> --><![CDATA[<r>]]></r>» <r/></a>`,
 	"<a>«<r>\xFF</r>»«<r x='\x01'/>»<r/></a>",
+	`<a>«<r>&<!--></r>--></r>»<r/></a>`,
 	`<a>«<r x="1" x="2"/>»«<r><p:b/></r>»«<p:r>1</p:r>»<r/></a>`,
 	`<a><r/> «junk & more»<r/>«</stray>»<r/></a>`,
 	`«junk»<a><r/></a>«junk»`,

@@ -12,13 +12,18 @@ type lookout interface {
 	sees(text []byte) bool
 }
 
-// newLookout returns nil if the tape does not say what to look for.
-func newLookout(tape *scanner.Tape) lookout {
+// newLookout returns nil if the tape, whose text begins at offset, does not say what to look for.
+func newLookout(tape *scanner.Tape, offset int64) lookout {
 	text := tape.Buf[:tape.Size]
 	switch awaits := tape.Awaits; {
 	case awaits.Nested:
-		l := new(depthLookout)
-		if !l.sees(text[awaits.Start:]) {
+		text = text[awaits.Start:]
+		name := text[1 : 1+slices.IndexFunc(text[1:], endsName)]
+		l := &nameLookout{name: string(name), offset: offset + int64(awaits.Start)}
+		if awaits.Start == tape.Scanned && tape.Out.Parent != nil {
+			l.parent = tape.Out.Qualified
+		}
+		if !l.sees(text) {
 			return l
 		}
 	case len(awaits.Words) > 0:
@@ -47,82 +52,141 @@ func (l *wordLookout) sees(text []byte) bool {
 
 func tail(text []byte) []byte { return text[max(0, len(text)-maxLandmark):] }
 
-// depthLookout counts tags until the element ends that it began at. It is exact for well-formed text.
-type depthLookout struct {
-	place  place
-	depth  int
-	quote  byte
-	closer string  // of the section
-	recent [3]byte // the section's last bytes
+// maxOpen bounds a nameLookout's memory. It is far above the default limit on depth.
+const maxOpen = 1 << 16
+
+// unclosed is a record that lacks its end tag, and so ends where the next begins.
+type unclosed struct {
+	start, shown int64 // a text from start to shown holds that place
+	presumed     bool  // the tag may yet come, after the size limit
 }
 
-type place uint8
+// nameLookout follows the tags of an element's name and of its parent's, until either ends. It is exact for
+// well-formed text, and reads other text as the scanner does when it looks for a malformed record's end.
+type nameLookout struct {
+	name, parent string
+	open         []unclosed // the element, and its namesakes within; shown is 0 until another is in them
+	parents      int
+	orphaned     bool // the parent has ended
 
-const (
-	inText       place = iota
-	afterBracket       // "<"
-	afterBang          // "<!"
-	afterDash          // "<!-"
-	inTag
-	inValue
-	inSection // a comment, CDATA section or processing instruction
-)
+	text   []byte // what is too short to judge
+	offset int64  // of text
+	closer string // of the comment, CDATA section or processing instruction that text is in
+	tag    string // the name or the parent, if text is in such a start tag
+	quote  byte
+	last   byte
+}
 
-func (l *depthLookout) sees(text []byte) bool {
-	for i := 0; i < len(text); i++ {
-		if l.place == inText {
-			skip := bytes.IndexByte(text[i:], '<')
-			if skip < 0 {
-				break
-			}
-			i, l.place = i+skip, afterBracket
-		} else if ends := l.step(text[i]); ends {
-			if l.depth--; l.depth == 0 {
+func (l *nameLookout) sees(text []byte) bool {
+	for part := range slices.Chunk(text, maxWindow) {
+		l.text = append(l.text, part...)
+		rest := l.text
+		for n := l.step(rest); n > 0; n = l.step(rest) {
+			if rest, l.offset = rest[n:], l.offset+int64(n); l.orphaned || len(l.open) == 0 || len(l.open) > maxOpen {
 				return true
 			}
 		}
+		l.text = append(l.text[:0], rest...)
 	}
 	return false
 }
 
-// step takes a byte of markup, and reports whether it shows that an element ends.
-func (l *depthLookout) step(c byte) bool {
-	switch l.place {
-	case afterBracket:
-		switch c {
-		case '/':
-			l.place = inText
-			return true
-		case '!':
-			l.place = afterBang
-		case '?':
-			l.place, l.closer = inSection, "?>"
-		default:
-			l.place = inTag
-			l.depth++
+// step returns how much of the text it has dealt with, or 0 if it needs more.
+func (l *nameLookout) step(text []byte) int {
+	switch {
+	case len(text) == 0:
+		return 0
+	case l.closer != "":
+		i := bytes.Index(text, []byte(l.closer))
+		if i < 0 {
+			return max(0, len(text)-len(l.closer))
 		}
-	case afterBang:
-		if l.place, l.closer = inSection, "]]>"; c == '-' {
-			l.place = afterDash
-		}
-	case afterDash:
-		l.place, l.closer = inSection, "-->"
-	case inTag:
-		switch c {
-		case '"', '\'':
-			l.place, l.quote = inValue, c
-		case '>', '/':
-			l.place = inText
-		}
-		return c == '/'
-	case inValue:
-		if c == l.quote {
-			l.place = inTag
-		}
-	default:
-		if l.recent = [3]byte{l.recent[1], l.recent[2], c}; c == '>' && string(l.recent[3-len(l.closer):]) == l.closer {
-			l.place = inText
-		}
+		i, l.closer = i+len(l.closer), ""
+		return i
+	case text[0] == '<':
+		l.tag, l.quote, l.last = "", 0, 0
+		return l.markup(text)
+	case l.tag != "":
+		l.inTag(text[0])
+		return 1
 	}
-	return false
+	if i := bytes.IndexByte(text, '<'); i >= 0 {
+		return i
+	}
+	return len(text)
+}
+
+func (l *nameLookout) markup(text []byte) int {
+	if len(text) < 2 {
+		return 0
+	}
+	if text[1] == '!' || text[1] == '?' {
+		for _, section := range scanner.Sections {
+			if opener := section.Opener; bytes.HasPrefix(text, []byte(opener)) {
+				l.closer = section.Closer
+				return len(opener)
+			} else if len(text) < len(opener) && string(text) == opener[:len(text)] {
+				return 0
+			}
+		}
+		return 1
+	}
+	isEnd, from := text[1] == '/', 1
+	if isEnd {
+		from++
+	}
+	end := from
+	for end < len(text) && scanner.MayBeInName(text[end]) {
+		end++
+	}
+	switch name := text[from:end]; {
+	case end == len(text) && len(name) <= max(len(l.name), len(l.parent)):
+		return 0
+	case string(name) == l.name && isEnd:
+		l.open = l.open[:len(l.open)-1]
+	case string(name) == l.name:
+		if n := len(l.open); n > 0 && l.open[n-1].shown == 0 {
+			l.open[n-1].shown = l.offset + int64(end+scanner.Padding)
+		}
+		l.open, l.tag = append(l.open, unclosed{start: l.offset}), l.name
+	case string(name) != l.parent || l.parent == "":
+	case isEnd:
+		l.parents--
+		l.orphaned = l.parents < 0
+	default:
+		l.parents, l.tag = l.parents+1, l.parent
+	}
+	return end
+}
+
+// inTag takes a byte of a start tag, and undoes the tag if it ends with "/>".
+func (l *nameLookout) inTag(c byte) {
+	switch {
+	case c == l.quote:
+		l.quote = 0
+	case l.quote != 0:
+	case c == '"' || c == '\'':
+		l.quote = c
+	case c == '>':
+		if l.last == '/' && l.tag == l.name {
+			l.open = l.open[:len(l.open)-1]
+		} else if l.last == '/' {
+			l.parents--
+		}
+		l.tag = ""
+	}
+	l.last = c
+}
+
+// unclosed lists the open elements that hold another. Unless the document or the parent has ended, those
+// in the second half of the limit have been followed too little to judge them.
+func (l *nameLookout) unclosed(ended bool, limit int64) (list []unclosed) {
+	for _, u := range l.open {
+		if u.shown == 0 || !ended && !l.orphaned && u.start-l.open[0].start >= limit/2 {
+			break
+		}
+		u.presumed = !ended && !l.orphaned || l.offset-u.start > limit
+		list = append(list, u)
+	}
+	return list
 }

@@ -27,6 +27,8 @@ type Chunk struct {
 	Follows scanner.Follows
 	Last    bool
 	Endless bool // see scanner.Input
+	// Unclosed says that the Endless record was seen to have no end tag, so it is not merely too large.
+	Unclosed bool
 	// Guessed says that the chunk can be scanned before its turn, as starting in the element In.
 	Guessed bool
 	In      *scanner.Node

@@ -40,13 +40,16 @@ func (work *tally) prove(t *testing.T, g *Guide, s *Splitter, text string) {
 		}
 		return scanner.Wrapper
 	}})
-	proof := g.Proof(Position{Line: 1}, scanner.DefaultLimits.RecordSize)
+	proof := g.Proof(Position{Line: 1}, scanner.Options{Limits: scanner.DefaultLimits})
 	var covered strings.Builder
 	for c := new(Chunk); !c.Last; {
 		if err := errors.Join(s.Next(c), c.Load()); err != nil {
 			t.Fatal(err)
 		}
-		verdict := proof.Judge(c)
+		verdict, err := proof.Judge(c)
+		if err != nil {
+			t.Fatal(err)
+		}
 		if work.verdicts[verdict]++; verdict == Held {
 			continue
 		}

@@ -80,8 +80,8 @@ func (p Pool[J]) Run(ctx context.Context) error {
 	return group.Wait()
 }
 
-// Turn runs step once all earlier jobs have had this turn. If step fails, no later job gets it.
-func (t *Ticket) Turn(index int, step func() error) error {
+// Await returns once all earlier jobs have had this turn.
+func (t *Ticket) Await(index int) error {
 	r := t.run
 	turn := &r.turns[index]
 	for i := 0; turn.next.Load() != t.number; i++ {
@@ -94,6 +94,16 @@ func (t *Ticket) Turn(index int, step func() error) error {
 			return r.ctx.Err()
 		}
 	}
+	return nil
+}
+
+// Turn runs step once all earlier jobs have had this turn. If step fails, no later job gets it.
+func (t *Ticket) Turn(index int, step func() error) error {
+	if err := t.Await(index); err != nil {
+		return err
+	}
+	r := t.run
+	turn := &r.turns[index]
 	pprof.SetGoroutineLabels(r.serial)
 	err := step()
 	pprof.SetGoroutineLabels(r.ctx)

@@ -75,6 +75,7 @@ func TestChunkingChangesNothing(t *testing.T) {
 		for range rapid.IntRange(0, 3).Draw(t, "faults") {
 			text = xmlgen.Break(t, text+" ")
 		}
+		s.Scanner.Limits.RecordSize = len(text) + 1 // which makes a sixteenth of it count as huge
 		want := s.whole(text)
 		s.check(prefixed{t, text}, text, s.stream(text, nil), want)
 		s.check(prefixed{t, text}, text, s.file(save(t, dir, "x", []byte(text)), nil, 0), want)
@@ -182,6 +183,7 @@ func TestDamageCostsOneRecord(t *testing.T) {
 			}
 		}
 
+		s.Scanner.Limits.RecordSize = len(text) + 1
 		got := s.stream(text, nil)
 		s.check(prefixed{t, text}, text, got, s.whole(text))
 		var read, skipped []string
@@ -257,10 +259,10 @@ func TestUnclosedRecordsAmongMany(t *testing.T) {
 		s := drawSetup(t)
 		s.layout, s.Scanner.Recover = layout{2, 0}, true
 		s.Scanner.Limits.Depth = rapid.SampledFrom([]int{6, 1000}).Draw(t, "depth")
-		s.Scanner.Limits.RecordSize = rapid.SampledFrom([]int{200, 3000, 1 << 20}).Draw(t, "record size")
+		s.Scanner.Limits.RecordSize = rapid.SampledFrom([]int{200, 3000, 30_000, 1 << 20}).Draw(t, "record size")
 		text, good, bad := "<a>", 0, 0
 		for range rapid.IntRange(1, 5).Draw(t, "runs") {
-			n := rapid.IntRange(1, 300).Draw(t, "length")
+			n := rapid.OneOf(rapid.Just(1), rapid.IntRange(1, 300)).Draw(t, "length")
 			record := rapid.SampledFrom([]string{"<r><v>1</v></r>", "<r><r><r/></r></r>", "<r><v>1</v>", "<r>&", "<r>1</x>"}).Draw(t, "record")
 			if text += strings.Repeat(record, n); strings.HasSuffix(record, "</r>") {
 				good += n

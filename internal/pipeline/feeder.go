@@ -119,7 +119,7 @@ func (f *feeder) open(s *Source) error {
 		s.base, s.crc = from.Base, from.CRC32C
 		d.envelope, d.Resumed, d.hasElement = from.Envelope, from.State, true
 	}
-	d.proof = f.guide.Proof(start, f.options.Scanner.Limits.RecordSize)
+	d.proof = f.guide.Proof(start, f.options.Scanner)
 	f.document = d
 	f.members++
 

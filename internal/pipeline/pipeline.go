@@ -90,7 +90,7 @@ type Chunk struct {
 	Last bool
 	End  *source.Summary
 
-	ticket   *workers.Ticket
+	ticket   *workers.Ticket // nil if no other chunk is under way
 	ordered  bool
 	after    Checkpoint
 	resumes  bool // after is valid
@@ -109,7 +109,10 @@ const (
 // InOrder runs step once Process has done so, or returned, for all earlier chunks. It is for state that
 // flows from chunk to chunk, and may be called once from Process.
 func (c *Chunk) InOrder(step func()) error {
-	c.ordered = true
+	if c.ordered = true; c.ticket == nil {
+		step()
+		return nil
+	}
 	return c.ticket.Turn(consumerTurn, func() error {
 		step()
 		return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/bulkshred/bulkshred/internal/source"
 	"github.com/bulkshred/bulkshred/scanner"
@@ -64,17 +65,10 @@ func (w *worker) do(ticket *workers.Ticket) error {
 	if w.err == nil && c.Document != nil && !c.Source.abandoned.Load() {
 		crc = w.load()
 	}
-	if err := ticket.Turn(proveTurn, func() error { w.prove(crc); return nil }); err != nil {
+	if err := ticket.Turn(proveTurn, func() error { return w.prove(crc) }); err != nil {
 		return err
 	}
-	if c.Tape != nil {
-		if err := w.consumer.Process(c); err != nil {
-			w.err = nil // it lies before any that the scanner found
-			w.fail(err)
-		}
-		w.text.Text = c.Tape.Buf
-	}
-	if !c.ordered {
+	if w.process(); !c.ordered {
 		if err := c.InOrder(func() {}); err != nil {
 			return err
 		}
@@ -90,6 +84,16 @@ func (w *worker) do(ticket *workers.Ticket) error {
 	return err
 }
 
+func (w *worker) process() {
+	if c := &w.chunk; c.Tape != nil {
+		if err := w.consumer.Process(c); err != nil {
+			w.err = nil // it lies before any that the scanner found
+			w.fail(err)
+		}
+		w.text.Text = c.Tape.Buf
+	}
+}
+
 // fail keeps the chunk's first error.
 func (j *job) fail(err error) {
 	if j.err != nil {
@@ -102,11 +106,15 @@ func (j *job) fail(err error) {
 	}
 }
 
+func (j *job) failToRead(err error) {
+	j.fail(err)
+	j.err.Transient = true
+}
+
 // load reads the chunk and scans it from its guess. It returns the checksum of a plain file's range.
 func (w *worker) load() (crc uint32) {
 	if err := w.text.Load(); err != nil {
-		w.fail(err)
-		w.err.Transient = true
+		w.failToRead(err)
 		return 0
 	}
 	if w.chunk.Document.text.File != nil {
@@ -131,7 +139,7 @@ func (w *worker) scan() {
 }
 
 // prove settles where the chunk stands, scans it again if the guess was wrong, and passes on the state.
-func (w *worker) prove(crc uint32) {
+func (w *worker) prove(crc uint32) error {
 	c := &w.chunk
 	s, d := c.Source, c.Document
 	if s.broken = s.broken || w.err != nil || s.abandoned.Load(); !s.broken && d != nil {
@@ -141,13 +149,12 @@ func (w *worker) prove(crc uint32) {
 		if d.text.File != nil {
 			s.crc = source.CombineCRC(s.crc, crc, int64(len(w.text.Text)))
 		}
-		if verdict := d.proof.Judge(&w.text); verdict != splitter.Held {
-			if verdict == splitter.Rescan {
-				w.scan()
+		for w.judge(); w.err == nil && d.proof.Behind() && !s.abandoned.Load(); {
+			if err := w.catchUp(); err != nil {
+				return err
 			}
-			w.advance()
 		}
-		s.broken = w.err != nil
+		s.broken = w.err != nil || d.proof.Behind()
 	}
 	if c.Last {
 		s.base += d.proof.Offset
@@ -160,6 +167,44 @@ func (w *worker) prove(crc uint32) {
 	if c.End != nil && c.End.Ranged {
 		c.End.CRC32C = s.crc
 	}
+	return nil
+}
+
+func (w *worker) judge() {
+	switch verdict, err := w.chunk.Document.proof.Judge(&w.text); {
+	case err != nil:
+		w.failToRead(err)
+	case verdict == splitter.Rescan:
+		w.scan()
+		w.advance()
+	case verdict == splitter.Proved:
+		w.advance()
+	}
+}
+
+// catchUp delivers the chunk while the later ones wait, and puts in its place the next of the text that was
+// held. So the search for a missing end tag does not make one chunk of all that it has read.
+func (w *worker) catchUp() error {
+	c := &w.chunk
+	next := Chunk{Document: c.Document, Source: c.Source, Scanner: c.Scanner, Last: c.Last, End: c.End, ticket: c.ticket}
+	if err := c.ticket.Await(deliverTurn); err != nil {
+		return err
+	}
+	c.Last, c.End, c.ticket = false, nil, nil
+	w.process()
+	work, err := w.deliver()
+	if err == nil && work != nil {
+		err = work()
+	}
+	if *c = next; err != nil || w.err != nil {
+		return err
+	}
+	if err := c.Document.proof.Again(&w.text); err != nil {
+		w.failToRead(err)
+	} else {
+		w.judge()
+	}
+	return nil
 }
 
 func (w *worker) advance() {
@@ -172,7 +217,7 @@ func (w *worker) advance() {
 		return
 	}
 	w.checkPresumed()
-	if c.Last && !d.hasElement && s.Stop == 0 {
+	if w.text.Last && !d.hasElement && s.Stop == 0 {
 		w.fail(errNoElement)
 	}
 
@@ -190,7 +235,7 @@ func (w *worker) advance() {
 	if w.tape.Empty() {
 		c.Tape = nil
 	}
-	if c.Last && !d.proof.Clean() && s.Stop != 0 {
+	if w.text.Last && !d.proof.Clean() && s.Stop != 0 {
 		w.fail(&Error{File: d.Name, Line: d.proof.Line, Offset: d.proof.Offset, Path: w.tape.Out.Path(), Err: ErrBadStop})
 	}
 	c.resumes = d.proof.Clean() && d.hasElement && w.text.Follows != scanner.Nothing
@@ -204,10 +249,15 @@ func (w *worker) advance() {
 // record was too large, and what has been read as records since were its children.
 func (w *worker) checkPresumed() {
 	c, d := &w.chunk, w.chunk.Document
+	limit := int64(w.feeder.options.Scanner.Limits.RecordSize)
 	for _, fault := range c.Tape.Faults {
-		if tooLarge := d.presumed[fault.Stray]; tooLarge != nil {
-			w.fail(tooLarge)
-		} else if name := fault.Node.Qualified; fault.Presumed != "" && d.presumed[name] == nil {
+		switch name := fault.Node.Qualified; {
+		case d.presumed[fault.Stray] != nil:
+			w.fail(d.presumed[fault.Stray])
+		case fault.Presumed == "":
+			// A scan of all the text at once would have stopped here, short of the limit.
+			maps.DeleteFunc(d.presumed, func(_ string, e *Error) bool { return c.Offset+int64(fault.Pos)-e.Offset <= limit })
+		case d.presumed[name] == nil && !w.text.Unclosed:
 			d.presumed[name] = c.Fault(&scanner.Error{Pos: fault.Pos, Node: fault.Node, Message: fault.Presumed})
 		}
 	}
