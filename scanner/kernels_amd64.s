@@ -168,3 +168,66 @@ done:
 	MOVQ DX, end+112(FP)
 	VZEROUPPER
 	RET
+
+// func unescapeAVX2(dst, text, stops []byte, pos int) (n, end int)
+//
+// Each round copies up to the next stop or the end of a block, and only the last one branches. A common
+// reference holds no stop but its "&", so the next stop is found without waiting for this one's length.
+//
+// SI text, R11 how much of it is done, DI output, R12 its limit, R8 bitmap, R9 offset of R10's word in it.
+TEXT ·unescapeAVX2(SB), NOSPLIT, $0-96
+	MOVQ  dst_base+0(FP), DI
+	MOVQ  dst_len+8(FP), R12
+	LEAQ  -const_unescapeRoom(DI)(R12*1), R12
+	MOVQ  text_base+24(FP), SI
+	MOVQ  stops_base+48(FP), R8
+	MOVQ  pos+72(FP), R11
+	LEAQ  ·commonReferences(SB), R13
+	MOVL  $(const_noReference*commonReference__size), R14
+	MOVQ  R11, R9
+	SHRQ  $6, R9
+	SHLQ  $3, R9
+	SHRXQ R11, (R8)(R9*1), R10
+	SHLXQ R11, R10, R10
+
+round:
+	CMPQ    DI, R12
+	JGT     done
+	VMOVDQU (SI)(R11*1), Y0
+	VMOVDQU 32(SI)(R11*1), Y1
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+
+	TZCNTQ  R10, AX
+	LEAQ    (AX)(R9*8), AX
+	MOVQ    (SI)(AX*1), DX
+	IMUL3L  $const_referenceMultiplier, DX, BX
+	SHRL    $27, BX
+	SHLL    $5, BX
+	LEAQ    8(R9), CX
+	BLSRQ   R10, R10            // carries if the word had no stop left
+	CMOVQCS R14, BX
+	CMOVQCS 8(R8)(R9*1), R10
+	CMOVQCS CX, R9
+
+	SUBQ    R11, AX
+	MOVL    $0, CX
+	CMOVQLT CX, AX              // the last reference went past the end of the block
+	ADDQ    AX, DI
+	ADDQ    AX, R11
+	ANDQ    commonReference_mask(R13)(BX*1), DX
+	CMPQ    DX, commonReference_word(R13)(BX*1)
+	JNE     done
+	MOVBLZX commonReference_char(R13)(BX*1), AX
+	MOVB    AX, (DI)
+	MOVL    commonReference_written(R13)(BX*1), AX
+	ADDQ    AX, DI
+	ADDQ    commonReference_size(R13)(BX*1), R11
+	JMP     round
+
+done:
+	SUBQ dst_base+0(FP), DI
+	MOVQ DI, n+80(FP)
+	MOVQ R11, end+88(FP)
+	VZEROUPPER
+	RET

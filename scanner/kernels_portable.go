@@ -9,3 +9,7 @@ func classify(text, textStops, attrStops []byte) (newlines int, ascii bool) {
 func cross(in *input, steps []Step, from *state, pos int) (n int, to *state, end int) {
 	return crossPortable(in, steps, from, pos)
 }
+
+func unescape(dst, text, stops []byte, pos int) (n, end int) {
+	return unescapePortable(dst, text, stops, pos)
+}

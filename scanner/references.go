@@ -6,12 +6,20 @@ import "encoding/binary"
 type commonReference struct {
 	word, mask uint64
 	size       int
+	written    uint32 // 1, or 0 for noReference
 	char       byte
 }
 
+const (
+	referenceSlots      = 32
+	referenceMultiplier = 0x6EC9D287
+	// noReference is the slot that the assembly takes at the end of a block, in place of a branch.
+	noReference = referenceSlots
+)
+
 // The references that fill escaped HTML. The multiplier gives the first four bytes of each a slot of its own.
-var commonReferences = func() (table [32]commonReference) {
-	for i := range table {
+var commonReferences = func() (table [referenceSlots + 1]commonReference) {
+	for i := range referenceSlots {
 		table[i].word = 1 // which nothing gives under an empty mask
 	}
 	for text, char := range map[string]byte{
@@ -19,33 +27,44 @@ var commonReferences = func() (table [32]commonReference) {
 		"&#xA;": '\n', "&#xa;": '\n', "&#10;": '\n', "&#xD;": '\r', "&#xd;": '\r', "&#13;": '\r',
 	} {
 		word := binary.LittleEndian.Uint64(append([]byte(text), 0, 0, 0, 0))
-		table[referenceSlot(word)] = commonReference{word, 1<<(8*len(text)) - 1, len(text), char}
+		table[referenceSlot(word)] = commonReference{word, 1<<(8*len(text)) - 1, len(text), 1, char}
 	}
 	return table
 }()
 
-func referenceSlot(word uint64) uint32 { return uint32(word) * 0x6EC9D287 >> 27 }
+func referenceSlot(word uint64) uint32 { return uint32(word) * referenceMultiplier >> 27 }
 
-// commonReferences replaces a run of common references, from the one at pos to the first stop that is
-// not one, or until the buffer is short of room. It returns the end of the last, or pos if it declines.
-func (d *decoder) commonReferences(text, stops []byte, pos int) int {
-	const stride = 32 // bytes are copied in whole strides, which the padding allows
-	buf, n, plain, end := d.buf[:cap(d.buf)], len(d.buf), d.plain, pos
+// unescapeRoom is what unescape needs after the bytes that it has written: it copies whole blocks.
+const unescapeRoom = block + 1
+
+// unescapePortable copies text from pos with its common references replaced, up to the first stop that
+// is not one, or until dst is short of room. It returns how much it wrote, and where in text it ended.
+func unescapePortable(dst, text, stops []byte, pos int) (n, end int) {
 	for {
-		word := binary.LittleEndian.Uint64(text[pos:])
+		stop := nextStop(stops, pos)
+		if n+stop-pos+unescapeRoom > len(dst) {
+			return n, pos
+		}
+		if stop-pos <= 16 {
+			*(*[16]byte)(dst[n:]) = *(*[16]byte)(text[pos:])
+		} else {
+			copy(dst[n:], text[pos:stop])
+		}
+		n += stop - pos
+		word := binary.LittleEndian.Uint64(text[stop:])
 		r := &commonReferences[referenceSlot(word)]
-		if word&r.mask != r.word || n+pos-plain+stride >= len(buf) {
-			break
+		if word&r.mask != r.word {
+			return n, stop
 		}
-		for i := 0; i == 0 || i < pos-plain; i += stride { // an empty run is copied too, which spares a guess
-			// Halves, because Go moves no more than that at once between slices that may overlap.
-			to, from := (*[stride]byte)(buf[n+i:]), (*[stride]byte)(text[plain+i:])
-			*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]) = *(*[16]byte)(from[:]), *(*[16]byte)(from[16:])
-		}
-		n += pos - plain + 1
-		buf[n-1], plain = r.char, pos+r.size
-		end, pos = plain, nextStop(stops, plain)
+		dst[n], n, pos = r.char, n+1, stop+r.size
 	}
-	d.buf, d.plain = buf[:n], plain
+}
+
+// commonReferences replaces a run of common references, from the one at pos. It returns how far it got,
+// which is pos if it declines.
+func (d *decoder) commonReferences(in *input, stops []byte, pos int) int {
+	d.replace(in, pos, pos)
+	n, end := unescape(d.buf[len(d.buf):cap(d.buf)], in.text, stops, pos)
+	d.buf, d.plain = d.buf[:len(d.buf)+n], end
 	return end
 }

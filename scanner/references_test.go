@@ -4,17 +4,45 @@ import (
 	"html"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
-func TestCommonReferences(t *testing.T) {
-	references := strings.Fields("&lt; &gt; &amp; &quot; &apos; &#34; &#39; &#x9; &#xA; &#xa; &#10; &#xD; &#xd; &#13;")
-	for gap := range 70 {
-		text := strings.Repeat("x", gap) + strings.Join(references, strings.Repeat("y", gap))
-		in := input{lexer: newLexer([]byte(text + "&#65;"))}
-		in.findStops(nil)
-		d := decoder{buf: make([]byte, 0, 2*len(text)+Padding)}
-		if end := d.commonReferences(in.text, in.stops, gap); end != len(text) || string(d.buf) != html.UnescapeString(text) {
-			t.Errorf("%q gives %q up to %d", text, d.buf, end)
+var allCommonReferences = strings.Fields("&lt; &gt; &amp; &quot; &apos; &#34; &#39; &#x9; &#xA; &#xa; &#10; &#xD; &#xd; &#13;")
+
+// checkUnescape runs both twins on text from start, and then something that neither may pass.
+func checkUnescape(t rapid.TB, text, after string, start, room int) {
+	t.Helper()
+	in := input{lexer: newLexer([]byte(text + after))}
+	in.findStops(nil)
+	for _, twin := range []func(dst, text, stops []byte, pos int) (int, int){unescape, unescapePortable} {
+		dst := make([]byte, room+block)
+		n, end := twin(dst[:room], in.text, in.stops, start)
+		if end > len(text) || string(dst[:n]) != html.UnescapeString(text[start:end]) {
+			t.Fatalf("%q from %d gives %q up to %d", text, start, dst[:n], end)
+		}
+		if room >= len(text)+unescapeRoom && end != len(text) {
+			t.Fatalf("%q from %d stops at %d", text, start, end)
+		}
+		if strings.Trim(string(dst[room:]), "\x00") != "" {
+			t.Fatalf("%q is written past %d bytes", text, room)
 		}
 	}
+}
+
+func TestUnescapeAtEveryAlignment(t *testing.T) {
+	for gap := range 2*block + 6 {
+		text := strings.Repeat("x", gap) + strings.Join(allCommonReferences, strings.Repeat("y", gap))
+		checkUnescape(t, text, "&#65;", gap, len(text)+unescapeRoom)
+	}
+}
+
+func TestUnescapeKeepsWithinItsRoom(t *testing.T) {
+	part := rapid.OneOf(rapid.SampledFrom(allCommonReferences), rapid.StringMatching(`[a-z;é ]{0,150}`))
+	rapid.Check(t, func(t *rapid.T) {
+		before := strings.Repeat("<", rapid.IntRange(0, block).Draw(t, "start"))
+		text := before + strings.Join(rapid.SliceOf(part).Draw(t, "parts"), "")
+		after := rapid.SampledFrom([]string{"", "<", "&lt", "&ltx;", "&amp", "&quot", "&#xB;", "\r&lt;"}).Draw(t, "after")
+		checkUnescape(t, text, after, len(before), rapid.IntRange(0, 2*len(text)+block).Draw(t, "room"))
+	})
 }

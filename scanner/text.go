@@ -198,7 +198,7 @@ func (s *Scanner) reference(d *decoder, pos int, inAttribute bool) (end int, err
 	if inAttribute {
 		stops = stops[in.attrStops:]
 	}
-	if end := d.commonReferences(in.text, stops, pos); end > pos {
+	if end := d.commonReferences(in, stops, pos); end > pos {
 		return end, nil
 	}
 	r, name, end, err := in.reference(pos)
