@@ -140,7 +140,7 @@ func (s *Scanner) learn(end int, to *state) {
 		l.to = newState(to.node, to.quote)
 		l.to.behind = to
 	}
-	s.tape.Edges = append(s.tape.Edges, edge)
+	s.tape.addEdge(edge)
 	from.links++
 	s.trie.links++
 }

@@ -299,7 +299,7 @@ func (s *Scanner) edgeOf(kind Kind, n *Node, a *Attribute) uint32 {
 	}
 	if *slot == 0 {
 		id := uint32(len(s.tape.Edges))
-		s.tape.Edges = append(s.tape.Edges, Edge{{Kind: kind, Variable: true, Node: n, Attr: a, alone: id}})
+		s.tape.addEdge(Edge{{Kind: kind, Variable: true, Node: n, Attr: a, alone: id}})
 		*slot = id + 1
 	}
 	return *slot - 1

@@ -108,7 +108,7 @@ func New(options Options) *Scanner {
 func (s *Scanner) Scan(source Input) (*Tape, error) {
 	if s.trie.size+s.trie.bytes/nodeBytes > keptNames {
 		s.trie.reset()
-		s.tape.Edges = nil
+		s.tape.Edges, s.tape.shallowest = nil, nil
 		if s.options.Forget != nil {
 			s.options.Forget()
 		}
@@ -119,7 +119,7 @@ func (s *Scanner) Scan(source Input) (*Tape, error) {
 	if cap(t.Steps) > max(spareSteps, len(source.Text)) {
 		t.Steps, t.Faults, t.Watched, s.stops = nil, nil, nil, nil
 	}
-	*t = Tape{Buf: pad(source.Text), Size: len(source.Text), Steps: t.Steps[:0], Edges: t.Edges, Faults: t.Faults[:0], Watched: t.Watched[:0]}
+	*t = Tape{Buf: pad(source.Text), Size: len(source.Text), Steps: t.Steps[:0], Edges: t.Edges, shallowest: t.shallowest, Faults: t.Faults[:0], Watched: t.Watched[:0]}
 	s.in = input{lexer: lexer{text: t.Buf, end: t.Size, partial: source.Follows != Nothing}}
 	t.newlines = s.in.findStops(s.stops)
 	s.stops = s.in.stops

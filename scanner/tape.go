@@ -1,6 +1,9 @@
 package scanner
 
-import "bytes"
+import (
+	"bytes"
+	"math"
+)
 
 // Kind says what an Event is.
 type Kind uint8
@@ -57,6 +60,8 @@ type Tape struct {
 	Awaits  Awaited
 
 	newlines int
+	// shallowest has, for each edge, the depth of the outermost element that it closes.
+	shallowest []int32
 }
 
 // Awaited says, unless it is zero, what must follow a text for a scan to get further.
@@ -81,6 +86,16 @@ func (t *Tape) makeRoom() {
 	if len(t.Steps) == cap(t.Steps) {
 		t.Steps = append(make([]Step, 0, 2*len(t.Steps)+64), t.Steps...)
 	}
+}
+
+func (t *Tape) addEdge(edge Edge) {
+	depth := math.MaxInt32
+	for _, e := range edge {
+		if e.Kind == Close {
+			depth = min(depth, e.Node.Depth)
+		}
+	}
+	t.Edges, t.shallowest = append(t.Edges, edge), append(t.shallowest, int32(depth))
 }
 
 func (t *Tape) add(step Step, watched bool) {
@@ -122,11 +137,14 @@ func (t *Tape) Pos(c Cursor) int { return int(t.Steps[c.Step].At + t.Event(c).Fr
 
 // Span returns the range in Buf of the event at c.
 func (t *Tape) Span(c Cursor) (start, end uint32) {
-	step, event := &t.Steps[c.Step], t.Event(c)
-	if event.Variable {
-		return step.Start, step.End
+	return t.Steps[c.Step].span(t.Event(c))
+}
+
+func (s *Step) span(e *Event) (start, end uint32) {
+	if e.Variable {
+		return s.Start, s.End
 	}
-	return step.At + event.From, step.At + event.To
+	return s.At + e.From, s.At + e.To
 }
 
 // Bytes returns the span of the event at c.
@@ -139,18 +157,47 @@ func (t *Tape) Bytes(c Cursor) []byte {
 // one kind of span whose line ends may be as they were written, so they are normalised here.
 func (t *Tape) AppendText(dst []byte, c Cursor) []byte {
 	start, end := t.Span(c)
-	if int(start) >= t.Size {
-		return append(dst, t.Buf[start:end]...)
+	return t.appendText(dst, start, end)
+}
+
+func (t *Tape) appendText(dst []byte, start, end uint32) []byte {
+	if text := t.Buf[start:end]; int(start) >= t.Size || len(text) == 0 || text[0] > ' ' {
+		return append(dst, text...)
 	}
 	return AppendLines(dst, t.Buf[start:end])
 }
 
+// AppendContent appends all the text inside an element, from its Enter at c on.
+func (t *Tape) AppendContent(dst []byte, c Cursor) []byte {
+	element := t.Event(c).Node
+	for i, first := c.Step, c.Event; ; i, first = i+1, 0 {
+		step := &t.Steps[i]
+		edge := t.Edges[step.Edge]
+		for k := int(first); k < len(edge); k++ {
+			switch e := &edge[k]; {
+			case e.Kind == Enter || e.Kind == Text:
+				if start, end := step.span(e); start < end {
+					dst = t.appendText(dst, start, end)
+				}
+			case e.Kind == Close && e.Node == element:
+				return dst
+			}
+		}
+	}
+}
+
 // Seek returns the first cursor from c on whose event has this kind and node. There must be one.
 func (t *Tape) Seek(c Cursor, kind Kind, node *Node) Cursor {
-	for e := t.Event(c); e.Kind != kind || e.Node != node; e = t.Event(c) {
-		c = t.Next(c)
+	for ; ; c = (Cursor{Step: c.Step + 1}) {
+		for kind == Close && int(t.shallowest[t.Steps[c.Step].Edge]) > node.Depth {
+			c = Cursor{Step: c.Step + 1}
+		}
+		for edge := t.Edges[t.Steps[c.Step].Edge]; int(c.Event) < len(edge); c.Event++ {
+			if e := &edge[c.Event]; e.Kind == kind && e.Node == node {
+				return c
+			}
+		}
 	}
-	return c
 }
 
 // Opening returns the last Open of node that is before c, if the tape has one.

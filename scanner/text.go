@@ -161,11 +161,13 @@ func (s *Scanner) section(d *decoder, pos int) (end int, err error) {
 // AppendLines appends text with each line end as one line feed.
 func AppendLines(dst, text []byte) []byte {
 	for {
-		line, rest, found := bytes.Cut(text, []byte{'\r'})
-		if dst = append(dst, line...); !found {
-			return dst
+		end := bytes.IndexByte(text, '\r')
+		if end < 0 {
+			return append(dst, text...)
 		}
-		dst, text = append(dst, '\n'), bytes.TrimPrefix(rest, []byte{'\n'})
+		if dst, text = append(dst, text[:end]...), text[end+1:]; len(text) == 0 || text[0] != '\n' {
+			dst = append(dst, '\n')
+		}
 	}
 }
 

@@ -30,24 +30,31 @@ func (b Binding) AppendXML(dst []byte) []byte {
 // AppendAttribute appends a space and an attribute that reads back as this value.
 func AppendAttribute(dst []byte, name string, value []byte) []byte {
 	dst = append(append(append(dst, ' '), name...), `="`...)
-	return append(AppendEscaped(dst, value, "\"<&\t\n\r"), '"')
+	return append(appendEscaped(dst, value, 1<<'"'|1<<'<'|1<<'&'|1<<'\t'|1<<'\n'|1<<'\r'), '"')
 }
 
-// AppendEscaped appends text with a reference for each of the special characters, which are ASCII.
-func AppendEscaped(dst, text []byte, special string) []byte {
-	for _, c := range text {
-		switch {
-		case c > '>' || strings.IndexByte(special, c) < 0:
-			dst = append(dst, c)
-		case c == '<':
+// AppendEscaped appends character data that reads back as this text.
+func AppendEscaped(dst, text []byte) []byte {
+	return appendEscaped(dst, text, 1<<'<'|1<<'>'|1<<'&'|1<<'\r')
+}
+
+// appendEscaped appends text with a reference for each character whose bit is set in special.
+func appendEscaped(dst, text []byte, special uint64) []byte {
+	plain := 0
+	for i, c := range text {
+		if special>>c&1 == 0 {
+			continue
+		}
+		switch dst, plain = append(dst, text[plain:i]...), i+1; c {
+		case '<':
 			dst = append(dst, "&lt;"...)
-		case c == '>':
+		case '>':
 			dst = append(dst, "&gt;"...)
-		case c == '&':
+		case '&':
 			dst = append(dst, "&amp;"...)
 		default:
 			dst = append(strconv.AppendInt(append(dst, "&#"...), int64(c), 10), ';')
 		}
 	}
-	return dst
+	return append(dst, text[plain:]...)
 }

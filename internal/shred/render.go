@@ -1,6 +1,8 @@
 package shred
 
 import (
+	"bytes"
+
 	"github.com/bulkshred/bulkshred/internal/mapping"
 	"github.com/bulkshred/bulkshred/scanner"
 	"github.com/bulkshred/bulkshred/writer"
@@ -20,9 +22,15 @@ func (w *worker) render(c *column, at scanner.Cursor) (span writer.Span, present
 	case e.Node.Nil && c.Form != mapping.Rest:
 		return span, false, false
 	case c.Form == mapping.Text:
-		buf, trim = w.appendText(buf, at), c.converter != nil || c.trim && !e.Node.Preserve
+		buf, trim = t.AppendContent(buf, at), c.converter != nil || c.trim && !e.Node.Preserve
+	case c.Form == mapping.XML && e.Node.DTD != nil:
+		buf = w.rewriteXML(w.appendName(buf, e.Node), at)
 	case c.Form == mapping.XML:
-		buf = w.appendXML(buf, at)
+		start, end := t.Extent(at)
+		if len(w.inherited(e.Node)) == 0 && bytes.IndexByte(buf[start:end], '\r') < 0 {
+			return writer.Span{Start: uint32(start), End: uint32(end)}, true, false
+		}
+		buf = scanner.AppendLines(w.appendName(buf, e.Node), buf[start+len("<")+len(e.Node.Qualified):end])
 	default:
 		j := &w.json
 		j.tape, j.marks, j.keepSpace = t, nil, c.KeepSpace
@@ -39,30 +47,15 @@ func (w *worker) render(c *column, at scanner.Cursor) (span writer.Span, present
 	return span, true, trim
 }
 
-// appendText appends all the text inside an element, from its Enter on.
-func (w *worker) appendText(dst []byte, c scanner.Cursor) []byte {
-	t := w.tape
-	for element := t.Event(c).Node; ; c = t.Next(c) {
-		switch e := t.Event(c); {
-		case e.Kind == scanner.Enter || e.Kind == scanner.Text:
-			dst = t.AppendText(dst, c)
-		case e.Kind == scanner.Close && e.Node == element:
-			return dst
-		}
-	}
+// appendName begins an element's start tag, with the declarations that it needs to stand alone.
+func (w *worker) appendName(dst []byte, element *scanner.Node) []byte {
+	return append(append(append(dst, '<'), element.Qualified...), w.inherited(element)...)
 }
 
-// appendXML appends an element so that it stands alone.
-func (w *worker) appendXML(dst []byte, open scanner.Cursor) []byte {
+// rewriteXML appends the rest of an element from its events, because what a DTD adds is not in the text.
+func (w *worker) rewriteXML(dst []byte, open scanner.Cursor) []byte {
 	t := w.tape
 	element := t.Event(open).Node
-	dst = append(append(dst, '<'), element.Qualified...)
-	dst = append(dst, w.inherited(element)...)
-	if element.DTD == nil {
-		start, end := t.Extent(open)
-		return scanner.AppendLines(dst, t.Buf[start+len("<")+len(element.Qualified):end])
-	}
-	// What the DTD adds is not in the text, so the element is written anew.
 	for c := open; ; c = t.Next(c) {
 		switch e := t.Event(c); e.Kind {
 		case scanner.Open:
@@ -79,7 +72,7 @@ func (w *worker) appendXML(dst []byte, open scanner.Cursor) []byte {
 				dst = append(dst, '>')
 			}
 			w.scratch = t.AppendText(w.scratch[:0], c)
-			dst = scanner.AppendEscaped(dst, w.scratch, "<>&\r")
+			dst = scanner.AppendEscaped(dst, w.scratch)
 		case scanner.Close:
 			if dst = append(append(append(dst, "</"...), e.Node.Qualified...), '>'); e.Node == element {
 				return dst
