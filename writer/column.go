@@ -54,6 +54,7 @@ type column struct {
 	lookups    int  // stored values looked up
 	references int  // entries that refer to the dictionary
 	trend      trend
+	trials     trials
 	dictRatio  ratio
 	dictProbed int // its size when dictRatio was measured
 
@@ -91,6 +92,7 @@ func (c *column) mayUseDelta() bool {
 }
 
 func (c *column) startChunk() {
+	c.dict.forget()
 	c.pages, c.dict = nil, dictionary{storage: c.storage}
 	c.plain, c.trend = c.Type.Kind == Bool, trend{last: math.MinInt64, fell: !c.mayUseDelta()}
 	c.dictPages, c.lookups, c.references, c.dictProbed, c.dictRatio = 0, 0, 0, 0, ratioOne
@@ -297,6 +299,7 @@ func (c *column) seal(todo *pageList) {
 	c.sealed++
 	c.sealedSize += p.size()
 	p.number = c.sealed
+	c.trials.assign(p)
 	c.pages = append(c.pages, p)
 	c.waiting.Add(p.weight)
 	c.file.held.Add(int64(p.memory()))

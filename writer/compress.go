@@ -11,19 +11,28 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// The encoder keeps a pool of states. Pages have their own checksum; CSV frames need zstd's.
-var (
-	zstdPages  = sync.OnceValue(func() *zstd.Encoder { return newZstd(false) })
-	zstdFrames = sync.OnceValue(func() *zstd.Encoder { return newZstd(true) })
-)
+// Pages have their own checksum; CSV frames need zstd's.
+var zstdPages, zstdFrames = newZstdEncoders(false), newZstdEncoders(true)
 
-func newZstd(checksum bool) *zstd.Encoder {
-	e, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(checksum),
-		zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
-	if err != nil {
-		panic(err) // the options are constant
-	}
-	return e
+// zstdEncoders keeps a state for each core. A shared zstd.Encoder hands its states round in turn, and moving
+// their tables between caches costs text-heavy feeds about 5%.
+type zstdEncoders struct{ pool sync.Pool }
+
+func newZstdEncoders(checksum bool) *zstdEncoders {
+	return &zstdEncoders{sync.Pool{New: func() any {
+		e, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(checksum),
+			zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true), zstd.WithEncoderConcurrency(1))
+		if err != nil {
+			panic(err) // the options are constant
+		}
+		return e
+	}}}
+}
+
+func (z *zstdEncoders) compress(dst, src []byte) []byte {
+	e := z.pool.Get().(*zstd.Encoder)
+	defer z.pool.Put(e)
+	return e.EncodeAll(src, dst)
 }
 
 var gzipWriters = sync.Pool{New: func() any {
@@ -38,7 +47,7 @@ func compressedRoom(n int) int { return min(n+n/6+64, 1<<maxPooledLog-1<<10) }
 func (c Compression) compress(dst, src []byte) []byte {
 	switch c {
 	case Zstd:
-		return zstdPages().EncodeAll(src, dst)
+		return zstdPages.compress(dst, src)
 	case Snappy:
 		dst = slices.Grow(dst, snappy.MaxEncodedLen(len(src)))
 		return dst[:len(dst)+len(snappy.Encode(dst[len(dst):cap(dst)], src))]

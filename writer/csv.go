@@ -145,7 +145,7 @@ func (f *csvFile) seal() *csvBlock {
 func (f *csvFile) compress(text []byte) []byte {
 	dst := newBuffer(compressedRoom(len(text)))
 	if f.codec == Zstd {
-		return zstdFrames().EncodeAll(text, dst)
+		return zstdFrames.compress(dst, text)
 	}
 	return f.codec.compress(dst, text)
 }

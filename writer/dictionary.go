@@ -91,6 +91,13 @@ func (d *dictionary) memory() int {
 	return cap(d.data) + 4*cap(d.offsets) + 16*cap(d.keys) + 4*cap(d.slots) + 4*cap(d.dense)
 }
 
+// forget keeps only the entries.
+func (d *dictionary) forget() {
+	freeBuffer(view[byte](d.keys))
+	freeBuffer(view[byte](d.slots))
+	*d = dictionary{entries: d.entries}
+}
+
 func (d *dictionary) hash(k key) uint64 {
 	if d.storage == inSpans || d.storage == inInt128 {
 		return k.textHash(shortSeed)
@@ -104,7 +111,10 @@ func (d *dictionary) resize() {
 	if n := len(d.keys); max(3*n, 8*min(n, d.fewKeys)) < len(d.slots) {
 		return
 	}
-	d.slots = make([]int32, max(2*len(d.slots), 32))
+	size := max(2*len(d.slots), 32)
+	freeBuffer(view[byte](d.slots))
+	_, d.slots = push[int32](nil, size)
+	clear(d.slots) // also when fresh: reading a new page before writing it costs an interrupt on every core
 	d.shift = uint(64 - bits.TrailingZeros(uint(len(d.slots))))
 	for id, k := range d.keys {
 		at := int(d.hash(k) >> d.shift)
@@ -125,6 +135,9 @@ func (d *dictionary) intern(k key, value []byte) int32 {
 		}
 	}
 	id := int32(len(d.keys))
+	if len(d.keys) == cap(d.keys) {
+		d.keys = view[key](reserve(view[byte](d.keys), 1))
+	}
 	d.keys, d.slots[at] = append(d.keys, k), id+1
 	if d.storage == inSpans {
 		d.offsets = append(d.offsets, uint32(len(d.data)))

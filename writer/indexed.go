@@ -94,7 +94,8 @@ func (c *column) giveUpDictionary(todo *pageList) {
 	if c.open == nil || c.dictPages > 0 || !c.open.spellOut(&c.dict.entries) {
 		c.sealAtDictionaryEnd(todo)
 	}
-	c.plain, c.dict = true, dictionary{entries: c.dict.entries}
+	c.plain = true
+	c.dict.forget()
 	if c.dictPages == 0 {
 		c.dict.entries = entries{}
 	}

@@ -38,6 +38,8 @@ type page struct {
 	indexWidth   int   // zero without a dictionary
 	weight       int64 // see column.weigh
 	expected     int64 // already counted in the file's stored bytes
+	isTrial      bool  // see trials
+	guide        *page
 
 	once         sync.Once // sets what follows
 	buffer       []byte
@@ -45,6 +47,8 @@ type page struct {
 	uncompressed int    // the size that encoded would have
 	encoding     format.Encoding
 	bounds       bounds
+	// literalsSuffice is what a trial found.
+	literalsSuffice bool
 }
 
 func (p *page) size() int   { return len(p.def) + len(p.rep) + len(p.values) }
@@ -105,6 +109,9 @@ func (p *page) encode() {
 			body = appendBigEndian(make([]byte, 0, len(body)), view[Int128](body))
 		}
 		p.compress(body)
+	} else if c.storage == inSpans {
+		p.encodeData() // first, as it reads the text straight through and leaves it in the cache
+		p.measure(&sum)
 	} else {
 		p.measure(&sum)
 		p.encodeData()
@@ -267,7 +274,11 @@ func (p *page) compress(body []byte) {
 			"map its repeating elements to a child table", p.column.Path, len(body)))
 		return
 	}
-	p.buffer = shrink(f.codec.compress(newBuffer(headerRoom + compressedRoom(len(body)))[:headerRoom], body))
+	compress := f.codec.compress
+	if f.codec == Zstd {
+		compress = p.appendZstd
+	}
+	p.buffer = shrink(compress(newBuffer(headerRoom + compressedRoom(len(body)))[:headerRoom], body))
 	var room [headerRoom]byte
 	header := p.appendHeader(room[:0], len(body), p.buffer[headerRoom:])
 	p.encoded, p.uncompressed = p.buffer[headerRoom-len(header):], len(header)+len(body)

@@ -3,6 +3,7 @@ package writer
 import (
 	"math"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -213,7 +214,7 @@ func (f *parquetFile) buffered() int64 {
 
 func (f *parquetFile) flush() (Mark, error) {
 	if f.groupRows > 0 && f.out.err() == nil {
-		f.endGroup().finishOnAllCores()
+		f.endGroup().writeOnAllCores()
 	}
 	f.ended.write()
 	if err := f.out.err(); err != nil {
@@ -244,24 +245,23 @@ func (g *rowGroup) write() {
 	}
 }
 
-// finishOnAllCores shortens the end of a run, when the workers have nothing left to do.
-func (g *rowGroup) finishOnAllCores() {
+// writeOnAllCores shortens the end of a run, when the workers have nothing left to do.
+func (g *rowGroup) writeOnAllCores() {
 	var waiting int64
 	for i := range g.file.columns {
 		waiting += g.file.columns[i].waiting.Load()
 	}
+	pages := slices.Concat(g.chunks...)
 	var next atomic.Int64
 	finish := func() {
-		for i := next.Add(1); i <= int64(len(g.chunks)); i = next.Add(1) {
-			for _, p := range g.chunks[i-1] {
-				p.finish()
-			}
+		for i := next.Add(1); i <= int64(len(pages)); i = next.Add(1) {
+			pages[int64(len(pages))-i].finish() // from the end, to meet the writer
 		}
 	}
 	var helpers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0)-1, int(waiting/numberPageSize)) {
 		helpers.Go(finish)
 	}
-	finish()
+	g.write()
 	helpers.Wait()
 }

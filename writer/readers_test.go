@@ -42,6 +42,7 @@ func TestOtherReaders(t *testing.T) {
 	}
 	save("all-empty", newTable(schema, 0, nil), Options{})
 	save("orders", &table{schema: ordersSchema, batches: orderBatches(3)}, Options{})
+	save("hashes", textTable(hashLayout), Options{})
 	save("nulls", flatTable(Type{}, false, make([]any, 9000), make([]any, 5)), Options{})
 	save("fallback", flatTable(Type{}, false, slices.Repeat([]any{"a", "", nil}, 3000), []any{strings.Repeat("z", 5<<20)}), Options{})
 	if out, err := exec.Command(python, filepath.Join("testdata", "readers.py"), dir).CombinedOutput(); err != nil {
