@@ -14,8 +14,8 @@ type VerifyOptions = verify.Options
 // See docs/verify.md.
 type VerifyReport = verify.Report
 
-// Verify reconciles the dataset in out with its manifest and, through a reader that shares no code with
-// [Shred], with its sources. A difference is in the report, not an error.
+// Verify reconciles the dataset in out with its manifest and, through a reader that shares no parsing
+// with [Shred], with its sources. A difference is in the report, not an error.
 func Verify(ctx context.Context, out string, opts VerifyOptions) (*VerifyReport, error) {
 	if opts.Sample < 0 || opts.Workers < 0 {
 		return nil, usagef("--sample and --workers cannot be negative")

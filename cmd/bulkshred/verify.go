@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"io"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -23,8 +22,6 @@ INPUT says where the sources are now, if they have moved.`,
   bulkshred verify s3://lake/orders --skip-sources`,
 		Args: expect(cobra.MinimumNArgs(1), "name the dataset: the folder or URL that shred wrote"),
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			// The slow reader makes much garbage and keeps little. This is never touched, and spaces out collections.
-			defer runtime.KeepAlive(make([]byte, 48<<20))
 			options.Inputs, options.Workers = args[1:], a.read.Workers
 			report, err := bulkshred.Verify(ctx, args[0], options)
 			if err != nil {

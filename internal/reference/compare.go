@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/bulkshred/bulkshred/internal/mapping"
 )
@@ -41,7 +41,7 @@ func same(c *mapping.Column, list bool, want, got any) bool {
 		return got == nil || want == "" || restFits(want, got)
 	case string:
 		text, ok := got.(string)
-		return ok && (text == want || meaning(c, text) == meaning(c, want))
+		return ok && (text == want || c.Form != mapping.Text && sameMeaning(c, want, text))
 	case []any:
 		parts, ok := got.([]any)
 		if !list {
@@ -52,62 +52,91 @@ func same(c *mapping.Column, list bool, want, got any) bool {
 	return got == nil
 }
 
-// AppendKey appends bytes that are equal for two rows when Diff finds no difference outside
-// the catch-all columns, and only then.
-func AppendKey(key []byte, columns []mapping.Column, row Row) []byte {
-	for i := range columns {
-		key = appendValueKey(key, &columns[i], columns[i].List, row[i])
-	}
-	return key
+// Keys makes bytes that are equal for two values when Diff finds no difference outside the catch-all
+// columns, and only then. The zero Keys is ready.
+type Keys struct {
+	key    Packed
+	parser parser
+	tree   treeBuilder
 }
 
-func appendValueKey(key []byte, c *mapping.Column, list bool, value any) []byte {
-	if c.Form == mapping.Rest {
-		return key
+// Of returns the key of a column's value. It lasts until the next call.
+func (k *Keys) Of(c *mapping.Column, value Packed) []byte {
+	if c.Form == mapping.Text && c.Columns == nil {
+		return value
 	}
-	switch value := value.(type) {
-	case string:
-		text := meaning(c, value)
-		return append(append(strconv.AppendInt(key, int64(len(text)), 10), ':'), text...)
-	case []any:
-		key = append(key, '[')
-		if !list {
-			return append(AppendKey(key, c.Columns, value), ']')
-		}
-		for _, item := range value {
-			key = appendValueKey(key, c, false, item)
-		}
-		return append(key, ']')
-	}
-	return append(key, '~')
+	k.key = k.key[:0]
+	k.add(c, c.List, value)
+	return k.key
 }
+
+func (k *Keys) add(c *mapping.Column, list bool, value Packed) {
+	start, body := len(k.key), value.Body()
+	switch kind := value.Kind(); {
+	case c.Form == mapping.Rest:
+		return
+	case kind == Group:
+		k.key = k.key.Begin(Group)
+		for i := 0; len(body) > 0; i++ {
+			if value, body = body.Cut(); list {
+				k.add(c, false, value)
+			} else {
+				k.add(&c.Columns[i], c.Columns[i].List, value)
+			}
+		}
+	case kind == form:
+		k.key = k.key.Append(Text, body)
+	case kind == Text && c.Form != mapping.Text:
+		k.key = k.appendMeaning(k.key.Begin(Text), c, string(body))
+	default:
+		k.key = append(k.key, value...)
+	}
+	k.key.End(start)
+}
+
+func sameMeaning(c *mapping.Column, want, got string) bool {
+	got = meaning(c, got)
+	return got == want || got == meaning(c, want)
+}
+
+var spareKeys = sync.Pool{New: func() any { return new(Keys) }}
 
 // meaning gives one spelling to all texts that mean the same. A text that does not parse stays as it is.
 func meaning(c *mapping.Column, text string) string {
+	k := spareKeys.Get().(*Keys)
+	defer spareKeys.Put(k)
+	k.key = k.appendMeaning(k.key[:0], c, text)
+	return string(k.key)
+}
+
+func (k *Keys) appendMeaning(out []byte, c *mapping.Column, text string) []byte {
 	switch c.Form {
 	case mapping.XML:
-		var tree treeBuilder
-		p := parser{file: newInput(strings.NewReader(text)), handler: &tree}
-		if p.run() == nil && len(tree.roots) == 1 {
-			return tree.roots[0].standalone()
+		k.tree.roots = k.tree.roots[:0]
+		k.parser.file, k.parser.handler = input{window: text}, &k.tree
+		if k.parser.run("", nil) == nil && len(k.tree.roots) == 1 {
+			defer k.parser.nodes.put(k.tree.roots[0])
+			return k.tree.roots[0].appendXML(out, nil)
 		}
 	case mapping.JSON:
 		var value any
 		if json.Unmarshal([]byte(text), &value) == nil {
-			return jsonText(value)
+			text = jsonText(value)
 		}
 	}
-	return text
+	return append(out, text...)
 }
 
 // treeBuilder keeps whole documents.
 type treeBuilder struct{ roots []*node }
 
-func (t *treeBuilder) start(n *node) {
-	n.parent.content = append(n.parent.content, content{element: n})
+func (t *treeBuilder) start(n *node) bool {
 	if n.isRoot() {
 		t.roots = append(t.roots, n)
+	} else {
+		n.parent.content = append(n.parent.content, content{element: n})
 	}
+	return true
 }
 
 func (*treeBuilder) text(parent *node, s string) {

@@ -12,6 +12,7 @@ import (
 
 // dtd holds the declarations that change values. The first one of a name wins.
 type dtd struct {
+	subset     string // the internal one, as written
 	entities   map[string]entity
 	parameters map[string]entity
 	attributes map[string][]attributeRule // by element name as written
@@ -27,10 +28,9 @@ type entity struct {
 }
 
 type attributeRule struct {
-	name       string
+	attribute       // with the default, as written
 	tokenized  bool // any type but CDATA
 	hasDefault bool
-	value      string // the default, as written
 }
 
 // Entities may expand to this much, and to expansionRatio times the text read so far.
@@ -41,6 +41,7 @@ const (
 
 func parseDTD(internal, external string) (*dtd, error) {
 	d := &dtd{
+		subset:     internal,
 		entities:   map[string]entity{},
 		parameters: map[string]entity{},
 		attributes: map[string][]attributeRule{},
@@ -221,9 +222,9 @@ func (d *dtd) declareAttributes(element string, words []string) error {
 		if len(words) < 3 {
 			return fmt.Errorf("the attribute list of %s is incomplete", element)
 		}
-		rule := attributeRule{name: words[0], tokenized: words[1] != "CDATA"}
+		rule := attributeRule{attribute: attribute{name: newName(words[0])}, tokenized: words[1] != "CDATA"}
 		rule.value, rule.hasDefault = unquote(words[2])
-		if !slices.ContainsFunc(d.attributes[element], func(r attributeRule) bool { return r.name == rule.name }) {
+		if !slices.ContainsFunc(d.attributes[element], func(r attributeRule) bool { return r.written == rule.written }) {
 			d.attributes[element] = append(d.attributes[element], rule)
 		}
 		words = words[3:]
@@ -309,36 +310,4 @@ func (d *dtd) resolve(text string, literal, character, replaced func(string) err
 		}
 		text = rest
 	}
-}
-
-// attributeValue normalises a value as section 3.3.3 of XML 1.0 says.
-func (d *dtd) attributeValue(literal string, tokenized bool) (string, error) {
-	if !tokenized && !strings.ContainsAny(literal, "&<\t\r\n") {
-		return literal, nil
-	}
-	var out strings.Builder
-	character := func(s string) error {
-		_, err := out.WriteString(s)
-		return err
-	}
-	blanked := func(s string) error {
-		if strings.Contains(s, "<") {
-			return errors.New("an attribute's value holds <")
-		}
-		return character(strings.Map(func(r rune) rune {
-			if strings.ContainsRune(whitespace, r) {
-				return ' '
-			}
-			return r
-		}, s))
-	}
-	var walk func(string) error
-	walk = func(s string) error { return d.resolve(s, blanked, character, walk) }
-	if err := walk(literal); err != nil {
-		return "", err
-	}
-	if tokenized {
-		return strings.Join(strings.FieldsFunc(out.String(), func(r rune) bool { return r == ' ' }), " "), nil
-	}
-	return out.String(), nil
 }

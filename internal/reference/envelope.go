@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/bulkshred/bulkshred/internal/mapping"
@@ -8,9 +9,9 @@ import (
 
 // retention decides what stays in the tree outside the open record: only what some column can still reach.
 type retention struct {
-	searches []search // that go on among the children
-	whole    bool     // all the content is needed
-	kept     bool     // it stays with its parent once closed
+	whole  bool // all the content is needed
+	kept   bool // it stays with its parent once closed
+	pinned bool // a pending unit or a witness is in it
 }
 
 // search is a column's path on its way down from an element of the envelope.
@@ -20,24 +21,27 @@ type search struct {
 	whole bool
 }
 
-// lookout starts a search at the elements that a column may go down from.
+// lookout starts searches at the elements that a column may go down from.
 type lookout struct {
 	at         []mapping.Step
 	everywhere bool
-	search     search
+	searches   []search
 }
 
-func lookouts(table mapping.Table) []lookout {
-	var all []lookout
+func addLookouts(all []lookout, table *mapping.Table) []lookout {
 	for _, rows := range table.Rows.Branches {
 		for _, r := range reaches(table.Columns) {
 			at, exact := climb(rows.Steps, r.Up)
-			l := lookout{at: at, everywhere: !exact, search: search{steps: r.Steps, whole: r.whole}}
+			steps := r.Steps
 			if r.Absolute {
 				n := alwaysFollowed(r.Steps, rows.Steps)
-				l.at, l.everywhere, l.search.steps = r.Steps[:n], false, r.Steps[n:]
+				at, exact, steps = r.Steps[:n], true, r.Steps[n:]
 			}
-			all = append(all, l)
+			i := slices.IndexFunc(all, func(l lookout) bool { return l.everywhere == !exact && reflect.DeepEqual(l.at, at) })
+			if i < 0 {
+				i, all = len(all), append(all, lookout{at: at, everywhere: !exact})
+			}
+			all[i].searches = append(all[i].searches, search{steps: steps, whole: r.whole})
 		}
 	}
 	return all
@@ -60,8 +64,10 @@ func retain(n *node, lookouts []lookout) {
 	if n.record == nil {
 		for _, l := range lookouts {
 			if l.everywhere || leadsTo(l.at, n) {
-				l.search.from = n
-				l.search.arrive(n)
+				for _, s := range l.searches {
+					s.from = n
+					s.arrive(n)
+				}
 			}
 		}
 	}
@@ -75,7 +81,7 @@ func retain(n *node, lookouts []lookout) {
 		if s.steps[0].Descendant {
 			s.arrive(n)
 		}
-		if passes(s.steps[0], n) {
+		if passes(&s.steps[0], n) {
 			s.steps = s.steps[1:]
 			s.arrive(n)
 		}
@@ -93,9 +99,21 @@ func (s search) arrive(n *node) {
 	}
 }
 
-// forget takes a closed element from its parent, unless it is still needed there.
-func forget(n *node) {
-	if parent := n.parent; parent.record == nil && !n.kept {
-		parent.content = slices.Delete(parent.content, len(parent.content)-1, len(parent.content))
+// pin keeps n and its ancestors from being used again.
+func pin(n *node) {
+	for ; n != nil; n = n.parent {
+		n.pinned = true
+	}
+}
+
+// forget takes a closed record or element of the envelope from its parent, unless it is still needed there.
+func forget(n *node, spare *pool) {
+	if siblings := &n.parent.content; !n.kept {
+		*siblings = slices.Delete(*siblings, len(*siblings)-1, len(*siblings))
+	}
+	if n.kept || n.pinned {
+		n.detach()
+	} else {
+		spare.put(n)
 	}
 }

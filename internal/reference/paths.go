@@ -9,16 +9,16 @@ import (
 
 // judge settles the predicates of step for a new element. That is done at its start tag
 // because the earlier siblings, which a position counts, may be forgotten by the time a path is followed.
-func judge(step mapping.Step, n *node) {
-	if !step.Name.Matches(n.uri, n.local) {
+func judge(step *mapping.Step, n *node) {
+	if !n.is(&step.Name) {
 		return
 	}
 	for i, p := range step.Predicates {
 		holds := slices.ContainsFunc(n.attributes, func(a attribute) bool {
-			return p.Attr.Matches(a.uri, a.local) && a.value == p.Value
+			return a.is(&p.Attr) && a.value == p.Value
 		})
 		if p.Position > 0 {
-			holds = n.parent.count(&step.Predicates[i]) == int64(p.Position)
+			holds = n.parent.count(nil, &step.Predicates[i]) == int64(p.Position)
 		}
 		if !holds {
 			return
@@ -27,11 +27,15 @@ func judge(step mapping.Step, n *node) {
 	n.passed = append(n.passed, &step.Predicates[0])
 }
 
-func passes(step mapping.Step, n *node) bool {
+func (n *name) is(test *mapping.Name) bool {
+	return (n.local == test.Local || test.Local == "*") && (test.Prefix == "" || n.uri == test.URI)
+}
+
+func passes(step *mapping.Step, n *node) bool {
 	if len(step.Predicates) > 0 {
 		return slices.Contains(n.passed, &step.Predicates[0])
 	}
-	return !n.isDocument() && step.Name.Matches(n.uri, n.local)
+	return !n.isDocument() && n.is(&step.Name)
 }
 
 // leadsTo reports whether steps lead from the document to n.
@@ -39,7 +43,7 @@ func leadsTo(steps []mapping.Step, n *node) bool {
 	if len(steps) == 0 {
 		return n.isDocument()
 	}
-	earlier, last := steps[:len(steps)-1], steps[len(steps)-1]
+	earlier, last := steps[:len(steps)-1], &steps[len(steps)-1]
 	if !passes(last, n) {
 		return false
 	}
@@ -55,7 +59,12 @@ func leadsTo(steps []mapping.Step, n *node) bool {
 }
 
 func selects(path mapping.Path, n *node) bool {
-	return slices.ContainsFunc(path.Branches, func(b mapping.Branch) bool { return leadsTo(b.Steps, n) })
+	for i := range path.Branches {
+		if leadsTo(path.Branches[i].Steps, n) {
+			return true
+		}
+	}
+	return false
 }
 
 // match is an element, or one of its attributes.
@@ -67,7 +76,7 @@ type match struct {
 const noAttribute = -1
 
 // origin returns where a branch starts to go down, and by which steps. Above the document there is nil.
-func origin(b mapping.Branch, row, current *node) (*node, []mapping.Step) {
+func origin(b *mapping.Branch, row, current *node) (*node, []mapping.Step) {
 	if b.Absolute {
 		for followed := len(b.Steps); ; followed-- {
 			for n := row; n != nil; n = n.parent {
@@ -87,19 +96,23 @@ func origin(b mapping.Branch, row, current *node) (*node, []mapping.Step) {
 func descend(found []match, n *node, steps []mapping.Step, attr *mapping.Name) []match {
 	switch {
 	case len(steps) > 0:
-		for _, c := range n.content {
-			if c.element != nil && passes(steps[0], c.element) {
+		step, among := &steps[0], n.content
+		if !step.Descendant {
+			among = n.candidates(step.Name.Local)
+		}
+		for _, c := range among {
+			if c.element != nil && passes(step, c.element) {
 				found = descend(found, c.element, steps[1:], attr)
 			}
-			if c.element != nil && steps[0].Descendant {
+			if c.element != nil && step.Descendant {
 				found = descend(found, c.element, steps, attr)
 			}
 		}
 	case attr == nil:
 		found = append(found, match{n, noAttribute})
 	default:
-		for i, a := range n.attributes {
-			if attr.Matches(a.uri, a.local) {
+		for i := range n.attributes {
+			if n.attributes[i].is(attr) {
 				found = append(found, match{n, i})
 			}
 		}

@@ -71,7 +71,13 @@ func TestRows(t *testing.T) {
 			xml: "<d>&<r/>", mapping: oneTable(`v: .`), want: "ends inside <d>"},
 		{name: "union in document order", records: 1,
 			xml: `<d><r><b>1</b><a>2</a></r></d>`, mapping: oneTable(`v: {path: "a|b|*", type: list<string>}, a: "a|*[2]"`), want: `[[[["1","2"],"2"]]]`},
+		{name: "many children", records: 1,
+			xml:     `<d><r><a>1</a>` + strings.Repeat("<b/>", 2*longList) + `<c>2</c><a>3</a></r></d>`,
+			mapping: oneTable(`a: {path: a, type: list<string>}, c: c, none: e, first: "*[1]"`), want: `[[[["1","3"],"2",null,"1"]]]`},
+		{name: "names of the fifth edition", records: 1, xml: `<d><r><😀·>1</😀·></r></d>`, mapping: oneTable(`v: "*"`), want: `[[["1"]]]`},
 		{name: "second header", xml: `<d><h>1</h><r/><h>2</h></d>`, mapping: oneTable(`h: /d/h`), want: "a second value"},
+		{name: "second header that the first row did not look for", want: "a second value",
+			xml: `<d><h/><r k="1"/><r/><r k="1"/></d>`, mapping: oneTable(`h: /d/h, k: "/d/r[@k='1']/@k"`)},
 		{name: "outside DTD", records: 1,
 			opts:    Options{DTD: `<!ENTITY % more "b CDATA 'y'"><![IGNORE[<!ENTITY e "no">]]><!ENTITY e "<i>é</i>"><!ATTLIST r a ID #FIXED "outer" %more;>`},
 			xml:     `<!DOCTYPE d SYSTEM "x" [<?p it's?><!ATTLIST r a NMTOKENS " p  q ">]><d><r>&e;</r></d>`,
@@ -106,8 +112,14 @@ func TestDiff(t *testing.T) {
 	columns := parse(t, oneTable(`x: {path: x, type: xml}, j: {path: j, type: json}, rest: {rest: true}`)).Tables[0].Columns
 	want := Row{`<x a="1" b="2">&#60;</x>`, `{"@a":"1","b":["2","3"]}`, Rest(`{"@a":"1","b":["2",{"#text":"3","@c":"4"}]}`)}
 	alike := Row{`<x b='2' a='1'><![CDATA[<]]></x>`, `{"b": ["2","3"], "@a": "1"}`, `{"b":{"@c":"4"}}`}
-	if d := Diff(columns, want, alike); d != nil || !bytes.Equal(AppendKey(nil, columns, want), AppendKey(nil, columns, alike)) {
+	if d := Diff(columns, want, alike); d != nil {
 		t.Errorf("equal rows differ: %v", d)
+	}
+	for i := range columns {
+		key := func(row Row) []byte { return new(Keys).Of(&columns[i], Packed{}.Append(Text, fmt.Append(nil, row[i]))) }
+		if !bytes.Equal(key(want), key(alike)) {
+			t.Errorf("equal values have the keys %q and %q", key(want), key(alike))
+		}
 	}
 	if d := Diff(columns, want, Row{`<x a="1" b="2"/>`, `{"@a":"1","b":["3","2"]}`, `{"b":"5"}`}); len(d) != 3 {
 		t.Errorf("want three differences, got %v", d)
@@ -233,5 +245,23 @@ func TestConformanceDocuments(t *testing.T) {
 	}
 	if len(outputs) == 0 {
 		t.Error("found no documents")
+	}
+}
+
+func TestMalformedDocumentsAreRefused(t *testing.T) {
+	var many strings.Builder
+	for i := range 2 * longList {
+		fmt.Fprintf(&many, " a%d=''", i)
+	}
+	for _, content := range []string{
+		`<1/>`, `<a×/>`, "<a\xc3/>", `< a/>`, `<a/ >`, `<a b/>`, `<a b=1/>`, `<a b='1"/>`, `<a b='<'/>`, `<a b='&'/>`, "<a b='\x01'/>",
+		`<a b='1'c='2'/>`, `<a b='1' b='2'/>`, `<a` + many.String() + ` a7=''/>`, `<a xmlns='u' xmlns='u'/>`, `<a xmlns:p=''/>`,
+		`<a xmlns:p='u' xmlns:q='u' p:b='' q:b=''/>`, `<a></ab>`, `<ab></a>`, `<a></ a>`, `<a></a b>`, `]]>`, "\uFFFF", "\xed\xa0\x80",
+		`&#0;`, `&#X41;`, `&e;`, `<!-- a -- b -->`, `<!-- a --->`, "<!--\x00-->", `<![cdata[]]>`, "<![CDATA[\xff]]>", `<!ELEMENT a ANY>`,
+		`<??>`, `<?XML?>`, `<?a"?>`, `<?xml version="1.0"?>`, `<!DOCTYPE d>`,
+	} {
+		if _, err := inShares("<d><r>"+content+"</r></d>", parse(t, oneTable(`v: .`)), 2); err == nil {
+			t.Errorf("%q was accepted", content)
+		}
 	}
 }

@@ -1,10 +1,6 @@
 package reference
 
 import (
-	"encoding/json"
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/bulkshred/bulkshred/internal/mapping"
@@ -15,25 +11,48 @@ const (
 	xsiNamespace = "http://www.w3.org/2001/XMLSchema-instance"
 )
 
+// longList is how many attributes or children are searched one by one, and not through a map.
+const longList = 64
+
+type name struct {
+	written    string
+	uri, local string
+}
+
+// newName leaves the URI to be resolved.
+func newName(written string) name {
+	if prefix, local, _ := strings.Cut(written, ":"); prefix != "" && local != "" {
+		return name{written: written, local: local}
+	}
+	return name{written: written, local: written}
+}
+
+func (n *name) hasPrefix() bool { return len(n.local) < len(n.written) }
+
 // node is an element, or a document when it has no parent.
 type node struct {
-	name        string // as written
-	uri, local  string
-	attributes  []attribute
-	namespaces  map[string]string // in scope, by prefix
-	preserve    bool              // xml:space="preserve" applies
+	name
+	facts
+	attributes []attribute
+	content    []content
+	passed     []*mapping.Predicate // the first predicate of each step whose predicates all hold here
+	positions  []position           // for each table that has it as a row
+	counts     []count              // of its children
+	searches   []search             // that go on among its children
+}
+
+// facts are the part of a node that owns no memory worth using again.
+type facts struct {
 	parent      *node
-	content     []content
+	record      *node // the record that it is or lies in
+	namespaces  namespaces
 	order       int64 // of start tags
 	offset, end int64
+	preserve    bool // xml:space="preserve" applies
 	closed      bool
-
-	record    *node                // the record that it is or lies in
-	passed    []*mapping.Predicate // the first predicate of each step whose predicates all hold here
-	positions map[int]int64        // by table, for each table that has it as a row
-	counts    map[any]int64        // how many children a predicate or table has met
 	retention
-	suspense
+	suspense *suspense
+	byName   map[string][]content // made by candidates
 }
 
 // content is an element or a text.
@@ -43,135 +62,131 @@ type content struct {
 }
 
 type attribute struct {
-	name       string // as written
-	uri, local string
-	value      string
+	name
+	value string
+}
+
+type position struct {
+	table *table
+	n     int64
+}
+
+// count is how many children a table or a predicate has met.
+type count struct {
+	table     *table
+	predicate *mapping.Predicate
+	n         int64
 }
 
 func (n *node) isDocument() bool { return n.parent == nil }
 func (n *node) isRoot() bool     { return n.parent != nil && n.parent.isDocument() }
+func (n *node) isRow() bool      { return len(n.positions) > 0 }
 
-// count notes one more child under key, and returns how many there are now.
-func (n *node) count(key any) int64 {
-	if n.counts == nil {
-		n.counts = map[any]int64{}
+// count notes one more child for a table or a predicate, and returns how many there are now.
+func (n *node) count(t *table, p *mapping.Predicate) int64 {
+	for i := range n.counts {
+		if c := &n.counts[i]; c.table == t && c.predicate == p {
+			c.n++
+			return c.n
+		}
 	}
-	n.counts[key]++
-	return n.counts[key]
+	n.counts = append(n.counts, count{t, p, 1})
+	return 1
 }
 
-func (n *node) resolve(name, unprefixed string) (uri, local string, err error) {
-	prefix, local, prefixed := strings.Cut(name, ":")
-	switch {
-	case !prefixed || prefix == "" || local == "":
-		return unprefixed, name, nil
-	case prefix == "xml":
-		return xmlNamespace, local, nil
-	case n.namespaces[prefix] == "":
-		return "", "", fmt.Errorf("the prefix of %s is not declared", name)
+// candidates returns at least the children that have a local name.
+func (n *node) candidates(local string) []content {
+	if len(n.content) <= longList || !n.closed || local == "*" {
+		return n.content
 	}
-	return n.namespaces[prefix], local, nil
+	return n.index()[local]
+}
+
+func (n *node) index() map[string][]content {
+	if n.byName == nil {
+		n.byName = make(map[string][]content, longList)
+		for i, c := range n.content {
+			if c.element == nil {
+				continue
+			}
+			if earlier := n.byName[c.element.local]; earlier != nil {
+				n.byName[c.element.local] = append(earlier, c)
+			} else {
+				n.byName[c.element.local] = n.content[i : i+1 : i+1]
+			}
+		}
+	}
+	return n.byName
 }
 
 func (n *node) isNil() bool {
-	return slices.ContainsFunc(n.attributes, func(a attribute) bool {
-		return a.uri == xsiNamespace && a.local == "nil" && (trim(a.value) == "true" || trim(a.value) == "1")
-	})
+	for i := range n.attributes {
+		if a := &n.attributes[i]; a.uri == xsiNamespace && a.local == "nil" {
+			return trim(a.value) == "true" || trim(a.value) == "1"
+		}
+	}
+	return false
 }
 
-func (n *node) text() string {
-	if len(n.content) == 1 && n.content[0].element == nil {
-		return n.content[0].text
-	}
-	var out strings.Builder
+func (n *node) appendText(text []byte) []byte {
 	for _, c := range n.content {
 		if c.element != nil {
-			c.text = c.element.text()
-		}
-		out.WriteString(c.text)
-	}
-	return out.String()
-}
-
-// standalone writes n as a document, in one spelling for all that parse alike.
-func (n *node) standalone() string {
-	var out strings.Builder
-	n.write(&out, nil)
-	return out.String()
-}
-
-func (n *node) write(out *strings.Builder, declared map[string]string) {
-	values := map[string]string{}
-	for prefix, uri := range n.namespaces {
-		if declared[prefix] != uri && prefix != "xml" {
-			values[strings.TrimSuffix("xmlns:"+prefix, ":")] = uri
-		}
-	}
-	for _, a := range n.attributes {
-		values[a.name] = a.value
-	}
-	out.WriteString("<" + n.name)
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		out.WriteString(" " + name + `="`)
-		escape(out, values[name], "\"\t\n")
-		out.WriteString(`"`)
-	}
-	out.WriteString(">")
-	for _, c := range n.content {
-		if c.element != nil {
-			c.element.write(out, n.namespaces)
-		}
-		escape(out, c.text, "")
-	}
-	out.WriteString("</" + n.name + ">")
-}
-
-func escape(out *strings.Builder, s, also string) {
-	for _, r := range s {
-		if strings.ContainsRune("<>&\r", r) || strings.ContainsRune(also, r) {
-			fmt.Fprintf(out, "&#%d;", r)
+			text = c.element.appendText(text)
 		} else {
-			out.WriteRune(r)
+			text = append(text, c.text...)
 		}
 	}
+	return text
 }
 
-// jsonValue gives nil, a string, or an object whose values are these or arrays of these.
-func (n *node) jsonValue() any {
-	object := map[string]any{}
-	for _, a := range n.attributes {
-		object["@"+a.name] = a.value
+// detach copies the strings in n, each of which would keep a whole window of the input in memory.
+func (n *node) detach() {
+	n.name.detach()
+	for i := range n.attributes {
+		a := &n.attributes[i]
+		a.detach()
+		a.value = strings.Clone(a.value)
 	}
-	var own strings.Builder
-	children := map[string][]any{}
-	for _, c := range n.content {
-		own.WriteString(c.text)
-		if c.element != nil {
-			children[c.element.name] = append(children[c.element.name], c.element.jsonValue())
+	for i := range n.content {
+		c := &n.content[i]
+		// An element of the envelope was detached when it closed.
+		if c.text = strings.Clone(c.text); n.record != nil && c.element != nil {
+			c.element.detach()
 		}
 	}
-	for name, values := range children {
-		object[name] = values
-		if len(values) == 1 {
-			object[name] = values[0]
-		}
-	}
-	text := trim(own.String())
-	switch {
-	case n.isNil() && len(object) == 1 && text == "": // it has only its xsi:nil
-		return nil
-	case len(object) == 0 && n.preserve:
-		return own.String()
-	case len(object) == 0:
-		return text
-	case text != "":
-		object["#text"] = text
-	}
-	return object
+	n.byName = nil
 }
 
-// jsonText writes objects with sorted keys, so equal values give equal text.
-func jsonText(v any) string {
-	text, _ := json.Marshal(v) // strings, slices and maps always encode
-	return string(text)
+func (n *name) detach() {
+	n.written = strings.Clone(n.written)
+	n.local = n.written[len(n.written)-len(n.local):]
+}
+
+// pool holds nodes to use again.
+type pool []*node
+
+func (p *pool) get() *node {
+	if len(*p) == 0 {
+		return new(node)
+	}
+	n := (*p)[len(*p)-1]
+	*p = (*p)[:len(*p)-1]
+	return n
+}
+
+// put takes n and all that is below it. Nothing may refer to them any longer.
+func (p *pool) put(n *node) {
+	// In reverse, so that each node of a record like this one gets the same part again.
+	for i := len(n.content) - 1; i >= 0; i-- {
+		if child := n.content[i].element; child != nil {
+			p.put(child)
+		}
+	}
+	if cap(n.content) > 16*longList {
+		n.content = nil // or in time every node would be as large as the largest
+	}
+	n.facts = facts{}
+	n.attributes, n.content, n.passed = n.attributes[:0], n.content[:0], n.passed[:0]
+	n.positions, n.counts, n.searches = n.positions[:0], n.counts[:0], n.searches[:0]
+	*p = append(*p, n)
 }

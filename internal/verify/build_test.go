@@ -86,11 +86,8 @@ func (f *fixture) build(t failer) {
 				break
 			}
 			check(t, err)
-			text := document.Bytes
-			if document.Stream != nil {
-				text, err = io.ReadAll(document.Stream)
-				check(t, err)
-			}
+			text, err := io.ReadAll(textOf(document))
+			check(t, err)
 			piece, err := f.piece(t, m, text, reference.Options{File: document.Name, IDBase: idBase, DTD: f.dtd, Skip: f.skip})
 			if err != nil {
 				outcome = dataset.Outcome{Err: err, Source: s}

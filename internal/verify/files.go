@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/bulkshred/bulkshred/internal/dataset"
+	"github.com/bulkshred/bulkshred/internal/reference"
 	"github.com/bulkshred/bulkshred/internal/store"
 	"github.com/bulkshred/bulkshred/internal/value"
 	"github.com/bulkshred/bulkshred/internal/verify/readback"
@@ -62,14 +63,15 @@ type tableFile struct {
 // checkFiles compares every file, and then every table whose files are sound, with the manifest.
 func (v *verifier) checkFiles(ctx context.Context) {
 	var files []tableFile
+	var total int64
 	for _, t := range v.allTables() {
 		for _, entry := range t.entry.Files {
-			files = append(files, tableFile{t, entry})
+			files, total = append(files, tableFile{t, entry}), total+entry.Bytes
 		}
 	}
 	v.each(ctx, len(files), func(i int) {
 		t, entry := files[i].table, files[i].entry
-		totals := v.checkFile(ctx, t, entry, max(1, 2*v.opts.Workers/len(files)))
+		totals := v.checkFile(ctx, t, entry, v.workersFor(entry.Bytes, total))
 		if totals == nil {
 			return
 		}
@@ -113,7 +115,7 @@ func (v *verifier) checkFile(ctx context.Context, t *table, entry dataset.FileEn
 			totals, err = p.Totals(ctx, workers)
 		}
 	} else {
-		err = readback.Rows(ctx, v.store, v.manifest.Definition, entry, t.schema, totals.AddRow)
+		err = v.readRows(ctx, t, entry, reference.Share{}, totals.AddRow)
 	}
 	if err == nil && entry.Role == dataset.RoleHead && totals.Rows > 0 {
 		err = errors.New("it has rows, but should hold only a schema")

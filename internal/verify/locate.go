@@ -2,11 +2,13 @@ package verify
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -76,19 +78,38 @@ func (l *locator) locate(ctx context.Context, entry *dataset.SourceEntry) (sourc
 		}
 	}
 	if entry.Stream {
-		return source.Source{}, errors.New("it came through a pipe")
+		return source.Source{}, errors.New("it came through a pipe; name a file that holds the same bytes after the dataset")
 	}
 	if store.IsURL(entry.Key) {
 		return l.locateURL(ctx, entry.Key)
 	}
-	info, err := os.Stat(entry.Key)
+	path := localPath(entry.Key)
+	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
-		err = fmt.Errorf("it is no longer at %s", entry.Key)
+		err = errMoved(entry.Key)
 	}
 	if err != nil {
 		return source.Source{}, err
 	}
-	return source.Source{Key: entry.Key, Size: info.Size(), ModTime: info.ModTime().UTC()}, nil
+	return source.Source{Key: path, Size: info.Size(), ModTime: info.ModTime().UTC()}, nil
+}
+
+func errMoved(key string) error {
+	return fmt.Errorf("it is no longer at %s; name its new place after the dataset", key)
+}
+
+// localPath undoes validtext.Escape, which a manifest's paths have been through, unless a file has the very name.
+func localPath(escaped string) string {
+	if !strings.Contains(escaped, `\x`) {
+		return escaped
+	}
+	if _, err := os.Stat(escaped); err == nil {
+		return escaped
+	}
+	return regexp.MustCompile(`\\x[89A-F][0-9A-F]`).ReplaceAllStringFunc(escaped, func(code string) string {
+		b, _ := hex.DecodeString(code[2:])
+		return string(b)
+	})
 }
 
 // locateURL borrows the dataset's settings for a store of the same kind, since a manifest holds none.
@@ -103,7 +124,7 @@ func (l *locator) locateURL(ctx context.Context, key string) (source.Source, err
 		return source.Source{}, err
 	}
 	if found[0].Key != key {
-		return source.Source{}, fmt.Errorf("it is no longer at %s", key)
+		return source.Source{}, errMoved(key)
 	}
 	return found[0], nil
 }

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -10,9 +11,9 @@ import (
 )
 
 // folderTest returns whether a row belongs in the folders of a file. Readers filter by those alone.
-func folderTest(spec mapping.Table, file string) func(reference.Row) bool {
+func folderTest(spec mapping.Table, file string) func(reference.Packed) bool {
 	folders := strings.Split(file, "/")
-	never := func(reference.Row) bool { return false }
+	never := func(reference.Packed) bool { return false }
 	if len(folders) != len(spec.PartitionBy)+2 {
 		return never
 	}
@@ -25,9 +26,14 @@ func folderTest(spec mapping.Table, file string) func(reference.Row) bool {
 			return never
 		}
 	}
-	return func(row reference.Row) bool {
+	return func(row reference.Packed) bool {
 		for i, p := range spec.PartitionBy {
-			if coarsened(row[columns[i]], p.By) != values[i] {
+			value, others := row.Cut()
+			for range columns[i] {
+				value, others = others.Cut()
+			}
+			named, ok := values[i].(string)
+			if ok != (value.Kind() == reference.Text) || named != string(coarsened(value.Body(), p.By)) {
 				return false
 			}
 		}
@@ -35,14 +41,13 @@ func folderTest(spec mapping.Table, file string) func(reference.Row) bool {
 	}
 }
 
-func coarsened(value any, by mapping.Grain) any {
-	text, ok := value.(string)
-	if !ok || by == mapping.ByValue {
-		return value
+func coarsened(text []byte, by mapping.Grain) []byte {
+	if by == mapping.ByValue {
+		return text
 	}
-	text, _, _ = strings.Cut(text, "T")
+	text, _, _ = bytes.Cut(text, []byte("T"))
 	for grain := mapping.ByDay; grain < by; grain++ {
-		text = text[:max(strings.LastIndexByte(text, '-'), 0)]
+		text = text[:max(bytes.LastIndexByte(text, '-'), 0)]
 	}
 	return text
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/bulkshred/bulkshred/internal/dataset"
 	"github.com/bulkshred/bulkshred/internal/reference"
-	"github.com/bulkshred/bulkshred/internal/verify/readback"
 	"github.com/bulkshred/bulkshred/writer"
 )
 
@@ -33,7 +32,8 @@ func (v *verifier) readRejects(ctx context.Context) (map[string][]reject, error)
 	}
 	file, offset, xml, xmlBytes := column("file"), column("offset"), column("xml"), column("xml_bytes")
 	byDocument := map[string][]reject{}
-	add := func(row reference.Row) error {
+	add := func(packed reference.Packed) error {
+		row := packed.Unpack()
 		name, _ := row[file].(string)
 		digits, _ := row[offset].(string)
 		shown, _ := row[xml].(string)
@@ -49,7 +49,7 @@ func (v *verifier) readRejects(ctx context.Context) (map[string][]reject, error)
 		if entry.Role == dataset.RoleDropped {
 			continue
 		}
-		if err := readback.Rows(ctx, v.store, v.manifest.Definition, entry, schema, add); err != nil {
+		if err := v.readRows(ctx, v.rejects, entry, reference.Share{}, add); err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 
 // wanted is a row of the sample.
 type wanted struct {
-	reference.TableRow
+	reference.TableRow[reference.Packed]
 	document string
 	found    bool
 	nearest  nearest
@@ -48,63 +49,119 @@ func (v *verifier) checkRows(ctx context.Context, sample []sampled) {
 		}
 	}
 	allRead := !v.opts.SkipSources && v.report.Sources.Read == complete
-	v.each(ctx, len(v.tables), func(i int) {
-		t := v.tables[i]
-		if !allRead && len(byTable[i]) == 0 && len(t.spec.PartitionBy) == 0 {
-			return
+	matchers := make([]*matcher, len(v.tables))
+	for i, t := range v.tables {
+		if allRead || len(byTable[i]) > 0 || len(t.spec.PartitionBy) > 0 {
+			matchers[i] = newMatcher(t, byTable[i])
 		}
-		inFiles, ok := v.matchRows(ctx, t, byTable[i])
-		if !ok || !t.isWhole() {
+	}
+	v.matchFiles(ctx, matchers)
+	v.each(ctx, len(v.tables), func(i int) {
+		m := matchers[i]
+		if m == nil || m.failed || !m.isWhole() {
 			return // every row of a lost file would be reported
 		}
-		v.explainMissing(ctx, t, slices.DeleteFunc(byTable[i], func(w *wanted) bool { return w.found }))
+		v.explainMissing(ctx, m.table, slices.DeleteFunc(byTable[i], func(w *wanted) bool { return w.found }))
 		if allRead {
-			v.reconcile(t, inFiles)
+			v.reconcile(m.table, m.digest)
 			v.report.Tables[i].Reconciled = true
 		}
 	})
 }
 
-// matchRows marks the sample's rows that the table has, and returns the table's digest.
-func (v *verifier) matchRows(ctx context.Context, t *table, sample []*wanted) (all *digest, ok bool) {
-	columns := t.spec.Columns
-	type bucket struct{ rows []*wanted }
-	byHash, scratch := map[uint64]*bucket{}, newDigest(columns)
+// matcher marks the sample's rows that a table's files have, and makes their digest.
+type matcher struct {
+	*table
+	byHash map[uint64]*[]*wanted // those not yet found
+	// A bit is set for each key of byHash, which spares most rows the look-up.
+	filter [1 << 10]uint64
+	digest *digest
+	failed bool
+}
+
+func newMatcher(t *table, sample []*wanted) *matcher {
+	m := &matcher{table: t, byHash: map[uint64]*[]*wanted{}, digest: newDigest(t.spec.Columns)}
+	scratch := newDigest(t.spec.Columns)
 	for _, w := range sample {
 		hash := scratch.addRow(w.Values)
-		byHash[hash] = cmp.Or(byHash[hash], &bucket{})
-		byHash[hash].rows = append(byHash[hash].rows, w)
+		if m.byHash[hash] == nil {
+			m.byHash[hash] = new([]*wanted)
+		}
+		*m.byHash[hash] = append(*m.byHash[hash], w)
+		m.filter[hash>>54] |= 1 << (hash % 64)
 	}
-	all, ok = newDigest(columns), true
-	v.each(ctx, len(t.sound), func(i int) {
-		file, own := t.sound[i], newDigest(columns)
-		misplaced := 0
-		inFolder := folderTest(t.spec, file.Path)
-		err := readback.Rows(ctx, v.store, v.manifest.Definition, file, t.schema, func(row reference.Row) error {
-			if !inFolder(row) {
-				misplaced++
-			}
-			if b := byHash[own.addRow(row)]; b != nil {
-				t.mu.Lock()
-				defer t.mu.Unlock()
-				b.rows = slices.DeleteFunc(b.rows, func(w *wanted) bool {
-					w.found = reference.Diff(columns, w.Values, row) == nil
-					return w.found
-				})
-			}
-			return nil
-		})
-		if misplaced > 0 {
-			v.add(WrongPartition, file.Path, "it has %s whose values are not those of its folders", count(misplaced, "row"))
-		}
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if all.add(own); err != nil {
-			ok = false
-			v.addReadError(file.Path, err)
-		}
+	return m
+}
+
+func (m *matcher) mark(hash uint64, row reference.Packed) {
+	if m.filter[hash>>54]&(1<<(hash%64)) == 0 || m.byHash[hash] == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	*m.byHash[hash] = slices.DeleteFunc(*m.byHash[hash], func(w *wanted) bool {
+		w.found = bytes.Equal(w.Values, row) || reference.Distance(m.spec.Columns, w.Values.Unpack(), row.Unpack()) == 0
+		return w.found
 	})
-	return all, ok
+}
+
+// matchedFile gathers what the shares of a file's rows find.
+type matchedFile struct {
+	*matcher
+	file      dataset.FileEntry
+	misplaced int64
+	err       error
+}
+
+func (v *verifier) matchFiles(ctx context.Context, matchers []*matcher) {
+	matchers = slices.DeleteFunc(slices.Clone(matchers), func(m *matcher) bool { return m == nil })
+	var total int64
+	for _, m := range matchers {
+		total += m.entry.Bytes
+	}
+	var files []*matchedFile
+	var jobs []func()
+	for _, m := range matchers {
+		for _, file := range m.sound {
+			f, n := &matchedFile{matcher: m, file: file}, 1
+			if files = append(files, f); readback.IsParquet(v.manifest.Definition) {
+				n = v.workersFor(file.Bytes, total)
+			}
+			for i := range n {
+				jobs = append(jobs, func() { v.matchShare(ctx, f, reference.Share{Index: i, Of: n}) })
+			}
+		}
+	}
+	v.each(ctx, len(jobs), func(i int) { jobs[i]() })
+	for _, f := range files {
+		if f.misplaced > 0 {
+			v.add(WrongPartition, f.file.Path, "it has %s whose values are not those of its folders", count(f.misplaced, "row"))
+		}
+		if f.err != nil {
+			f.failed = true
+			v.addReadError(f.file.Path, f.err)
+		}
+	}
+}
+
+func (v *verifier) matchShare(ctx context.Context, f *matchedFile, share reference.Share) {
+	own, inFolder := newDigest(f.spec.Columns), folderTest(f.spec, f.file.Path)
+	var misplaced int64
+	err := v.readRows(ctx, f.table, f.file, share, func(row reference.Packed) error {
+		if !inFolder(row) {
+			misplaced++
+		}
+		f.mark(own.addRow(row), row)
+		return nil
+	})
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.digest.add(own)
+	f.misplaced, f.err = f.misplaced+misplaced, cmp.Or(f.err, err)
+}
+
+func (v *verifier) readRows(ctx context.Context, t *table, file dataset.FileEntry, share reference.Share, visit func(reference.Packed) error) error {
+	return readback.Rows(ctx, v.store, v.manifest.Definition, file, t.schema, share, visit)
 }
 
 func (v *verifier) explainMissing(ctx context.Context, t *table, missing []*wanted) {
@@ -129,11 +186,16 @@ func (v *verifier) explainMissing(ctx context.Context, t *table, missing []*want
 
 func (v *verifier) findNearest(ctx context.Context, t *table, file dataset.FileEntry, missing []*wanted) error {
 	var number int64
-	return readback.Rows(ctx, v.store, v.manifest.Definition, file, t.schema, func(row reference.Row) error {
+	plain := make([]reference.Row, len(missing))
+	for i, w := range missing {
+		plain[i] = w.Values.Unpack()
+	}
+	return v.readRows(ctx, t, file, reference.Share{}, func(packed reference.Packed) error {
 		number++
-		for _, w := range missing {
-			if w.nearest.file == "" || reference.Distance(t.spec.Columns, w.Values, row) < len(w.nearest.differences) {
-				w.nearest = nearest{file.Path, number, reference.Diff(t.spec.Columns, w.Values, row)}
+		row := packed.Unpack()
+		for i, w := range missing {
+			if w.nearest.file == "" || reference.Distance(t.spec.Columns, plain[i], row) < len(w.nearest.differences) {
+				w.nearest = nearest{file.Path, number, reference.Diff(t.spec.Columns, plain[i], row)}
 			}
 		}
 		return nil

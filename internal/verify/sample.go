@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
@@ -24,24 +25,41 @@ type sampler struct {
 	mu     sync.Mutex
 	units  []sampled
 	text   int64
-	cutoff uint64 // a unit with this lot was turned away
+	cutoff atomic.Uint64 // a unit with this lot was turned away
 }
 
 type sampled struct {
-	reference.Unit
+	reference.PackedUnit
 	document string
 	lot      uint64
 }
 
 func newSampler(size int, seed uint64) *sampler {
-	return &sampler{size: size, seed: seed, cutoff: math.MaxUint64}
+	s := &sampler{size: size, seed: seed}
+	s.cutoff.Store(math.MaxUint64)
+	return s
 }
 
-func (s *sampler) offer(document string, idBase int64, unit reference.Unit) {
-	lot := xxh3.HashStringSeed(strconv.FormatInt(idBase+unit.Offset, 10), s.seed)
+func (s *sampler) lot(id int64) uint64 {
+	var digits [20]byte
+	return xxh3.HashSeed(strconv.AppendInt(digits[:0], id, 10), s.seed)
+}
+
+// mayTake is false only for a unit that offer will turn away.
+func (s *sampler) mayTake(id int64) bool { return s.lot(id) < s.cutoff.Load() }
+
+func (s *sampler) offer(document string, idBase int64, unit reference.PackedUnit) {
+	lot := s.lot(idBase + unit.Offset)
+	if lot >= s.cutoff.Load() || len(unit.Rows) == 0 {
+		return
+	}
+	unit.Rows = slices.Clone(unit.Rows)
+	for i := range unit.Rows {
+		unit.Rows[i].Values = slices.Clone(unit.Rows[i].Values)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if lot >= s.cutoff || len(unit.Rows) == 0 {
+	if lot >= s.cutoff.Load() { // it may have fallen meanwhile
 		return
 	}
 	s.units = append(s.units, sampled{unit, document, lot})
@@ -51,7 +69,7 @@ func (s *sampler) offer(document string, idBase int64, unit reference.Unit) {
 }
 
 // weight leaves out an element of the envelope, whose row holds little of its text.
-func weight(unit reference.Unit) int64 {
+func weight(unit reference.PackedUnit) int64 {
 	if !unit.Record {
 		return 0
 	}
@@ -62,11 +80,12 @@ func (s *sampler) trim() {
 	slices.SortFunc(s.units, func(a, b sampled) int { return cmp.Compare(a.lot, b.lot) })
 	s.text = 0
 	for i, u := range s.units {
-		if i == s.size || i > 0 && s.text+weight(u.Unit) > sampleText {
-			s.cutoff, s.units = u.lot, slices.Delete(s.units, i, len(s.units))
+		if i == s.size || i > 0 && s.text+weight(u.PackedUnit) > sampleText {
+			s.cutoff.Store(u.lot)
+			s.units = slices.Delete(s.units, i, len(s.units))
 			return
 		}
-		s.text += weight(u.Unit)
+		s.text += weight(u.PackedUnit)
 	}
 }
 

@@ -1,6 +1,8 @@
 package verify
 
 import (
+	"math/bits"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/bulkshred/bulkshred/internal/mapping"
@@ -13,7 +15,7 @@ type digest struct {
 	columns []mapping.Column
 	rows    uint64
 	values  []uint64 // by column
-	key     []byte
+	keys    reference.Keys
 }
 
 func newDigest(columns []mapping.Column) *digest {
@@ -21,14 +23,16 @@ func newDigest(columns []mapping.Column) *digest {
 }
 
 // addRow returns the row's hash.
-func (d *digest) addRow(row reference.Row) uint64 {
-	d.key = d.key[:0]
+func (d *digest) addRow(row reference.Packed) (hash uint64) {
 	for i := range d.columns {
-		start := len(d.key)
-		d.key = reference.AppendKey(d.key, d.columns[i:i+1], row[i:i+1])
-		d.values[i] += xxh3.Hash(d.key[start:])
+		var value reference.Packed
+		value, row = row.Cut()
+		own := xxh3.Hash(d.keys.Of(&d.columns[i], value))
+		d.values[i] += own
+		// Folding the product is not linear, so values that change rows change the sum over rows.
+		high, low := bits.Mul64(hash^own, 0x9E3779B97F4A7C15)
+		hash = high ^ low
 	}
-	hash := xxh3.Hash(d.key)
 	d.rows += hash
 	return hash
 }
@@ -50,7 +54,7 @@ func newTally(spec mapping.Table) *tally {
 	return &tally{readback.NewTotals(spec.Schema()), newDigest(spec.Columns)}
 }
 
-func (t *tally) addRow(row reference.Row) error {
+func (t *tally) addRow(row reference.Packed) error {
 	t.digest.addRow(row)
 	return t.totals.AddRow(row)
 }

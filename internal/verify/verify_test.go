@@ -3,12 +3,15 @@ package verify
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -23,6 +26,9 @@ import (
 	"github.com/bulkshred/bulkshred/internal/xmlgen"
 	"github.com/bulkshred/bulkshred/writer"
 )
+
+// Even small sources and files are then read in shares.
+func init() { leastShare = 1 }
 
 const ordersMapping = `
 tables:
@@ -61,6 +67,7 @@ func newOrders(t *testing.T) *fixture {
 
 func (f *fixture) verify(t failer, opts Options) *Report {
 	t.Helper()
+	opts.Workers = cmp.Or(opts.Workers, 5)
 	report, err := Run(context.Background(), f.path("out"), opts)
 	check(t, err)
 	return report
@@ -216,6 +223,43 @@ func TestMovedArchiveAndDTD(t *testing.T) {
 	opts.DTD = f.path("x.dtd")
 	if report := f.verify(t, opts); !report.OK || report.Sources.Records != 10 || !report.Tables[0].Reconciled {
 		t.Errorf("with the DTD:\n%s", report)
+	}
+}
+
+func TestNamesThatAreNotUTF8(t *testing.T) {
+	f := newOrders(t)
+	f.files = map[string]string{"caf\xe9.xml": strings.ReplaceAll(orders(0, 5), ">A", ">&a;"), `caf\xE8.xml`: orders(5, 9)}
+	f.dtd, f.settings = `<!ENTITY a "Ä">`, map[string]string{SettingDTD: f.path("\xff.dtd")}
+	if os.WriteFile(f.settings[SettingDTD], []byte(f.dtd), 0o666) != nil || runtime.GOOS == "windows" {
+		t.Skip("this file system refuses such names")
+	}
+	f.build(t)
+	if report := f.verify(t, Options{}); !report.OK || !report.Tables[0].Reconciled {
+		t.Error(report)
+	}
+}
+
+// Whichever reader's share it is, the fault is named and not what the others make of it.
+func TestSharesReportTheFirstFault(t *testing.T) {
+	m, err := mapping.Parse("m.yaml", []byte(ordersMapping))
+	check(t, err)
+	text := strings.Replace(orders(0, 40_000), "</o>", "</x>", 1) // longer than the blocks in flight
+	for shares := 1; shares <= mostShares; shares++ {
+		_, err := readInShares(strings.NewReader(text), shares, func(text io.Reader, share reference.Share) (int64, error) {
+			return reference.Read(text, m, reference.Options{Share: share}, func(reference.Unit) error { return nil })
+		})
+		if err == nil || !strings.Contains(err.Error(), "</x>") {
+			t.Errorf("%d shares: %v", shares, err)
+		}
+	}
+}
+
+func TestLargeSource(t *testing.T) {
+	f := newOrders(t)
+	f.files = map[string]string{"a.xml": orders(0, 40_000)}
+	f.build(t)
+	if report := f.verify(t, Options{}); !report.OK || !report.Tables[1].Reconciled || report.Sources.Records != 40_000 {
+		t.Error(report)
 	}
 }
 

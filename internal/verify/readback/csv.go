@@ -2,13 +2,13 @@ package readback
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -18,8 +18,8 @@ import (
 	"github.com/bulkshred/bulkshred/writer"
 )
 
-func csvRows(ctx context.Context, stored io.Reader, d dataset.Definition, schema writer.Schema, visit func(reference.Row) error) error {
-	text := io.Reader(bufio.NewReaderSize(stored, 1<<20))
+func csvRows(ctx context.Context, stored io.Reader, d dataset.Definition, schema writer.Schema, visit func(reference.Packed) error) error {
+	text := io.Reader(bufio.NewReaderSize(stored, 256<<10))
 	switch d.Extension {
 	case ".csv.gz":
 		inflated, err := gzip.NewReader(text)
@@ -35,26 +35,23 @@ func csvRows(ctx context.Context, stored io.Reader, d dataset.Definition, schema
 		defer decoded.Close()
 		text = decoded
 	}
-	r := csvReader{text: bufio.NewReader(text), guarded: !d.RawCSV}
-	header, err := r.record()
+	r := csvReader{text: bufio.NewReaderSize(text, 64<<10), guarded: !d.RawCSV}
+	err := r.record(nil)
 	if err != nil {
 		return fmt.Errorf("the header: %w", err)
 	}
-	if !slices.EqualFunc(header, schema, func(name any, f writer.Field) bool { return name == f.Name }) {
+	if header := r.row.Unpack(); !slices.EqualFunc(header, schema, func(name any, f writer.Field) bool { return name == f.Name }) {
 		return fmt.Errorf("its columns are %q, which are not the table's", header)
 	}
 	for n := 1; ctx.Err() == nil; n++ {
-		row, err := r.record()
+		err := r.record(schema)
 		if errors.Is(err, io.EOF) {
 			return nil
-		}
-		if err == nil {
-			err = expandNested(schema, row)
 		}
 		if err != nil {
 			return fmt.Errorf("row %d: %w", n, err)
 		}
-		if err := visit(row); err != nil {
+		if err := visit(r.row); err != nil {
 			return err
 		}
 	}
@@ -66,93 +63,106 @@ type csvReader struct {
 	text    *bufio.Reader
 	guarded bool // text that a spreadsheet would run starts with an apostrophe
 	cell    []byte
+	row     reference.Packed
 }
 
-func (r *csvReader) record() (row reference.Row, err error) {
+// record reads the next row. Without a schema, it takes any number of cells as text.
+func (r *csvReader) record(schema writer.Schema) error {
 	if _, err := r.text.Peek(1); err != nil {
-		return nil, err
+		return err
 	}
-	quotes := 0
-	for {
-		b, err := r.text.ReadByte()
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil, io.ErrUnexpectedEOF
-		case err != nil:
-			return nil, err
-		case b == '"':
-			// Of a doubled quote, the second one counts.
-			if quotes++; quotes%2 == 1 && quotes > 1 {
-				r.cell = append(r.cell, b)
-			}
-		case quotes%2 == 1 || b != ',' && b != '\r' && b != '\n':
-			r.cell = append(r.cell, b)
-		case b != '\r':
-			row, quotes = append(row, r.endCell(quotes > 0)), 0
-			if b == '\n' {
-				return row, nil
-			}
+	r.row = r.row[:0]
+	for i := 0; ; i++ {
+		quoted, last, err := r.readCell()
+		if err != nil {
+			return err
 		}
-	}
-}
-
-func (r *csvReader) endCell(quoted bool) any {
-	text := string(r.cell)
-	r.cell = r.cell[:0]
-	switch {
-	case text == "" && !quoted:
-		return nil
-	case r.guarded:
-		return strings.TrimPrefix(text, "'")
-	}
-	return text
-}
-
-// expandNested replaces the JSON in the cells of lists and structs with their values.
-func expandNested(schema writer.Schema, row reference.Row) error {
-	if len(row) != len(schema) {
-		return fmt.Errorf("it has %d cells, not %d", len(row), len(schema))
-	}
-	for i := range schema {
-		f := &schema[i]
-		if !f.List && (f.Fields == nil || row[i] == nil) {
-			continue
+		f := &writer.Field{}
+		if i < len(schema) {
+			f = &schema[i]
 		}
-		text, _ := row[i].(string)
-		var err error
-		if row[i], err = fromJSON(f, f.List, json.RawMessage(text)); err != nil {
+		if err := r.addCell(f, quoted); err != nil {
 			return fmt.Errorf("column %s: %w", f.Name, err)
 		}
+		if last && schema != nil && i+1 != len(schema) {
+			return fmt.Errorf("it has %d cells, not %d", i+1, len(schema))
+		}
+		if last {
+			return nil
+		}
 	}
-	return nil
 }
 
-func fromJSON(f *writer.Field, list bool, text json.RawMessage) (any, error) {
+func (r *csvReader) readCell() (quoted, last bool, err error) {
+	cell, quotes := r.cell[:0], 0
+	for {
+		if _, err := r.text.Peek(1); errors.Is(err, io.EOF) {
+			return false, false, io.ErrUnexpectedEOF
+		} else if err != nil {
+			return false, false, err
+		}
+		buffered, _ := r.text.Peek(r.text.Buffered())
+		for i, b := range buffered {
+			switch {
+			case b == '"':
+				// Of a doubled quote, the second one counts.
+				if quotes++; quotes%2 == 1 && quotes > 1 {
+					cell = append(cell, b)
+				}
+			case quotes%2 == 1 || b != ',' && b != '\r' && b != '\n':
+				cell = append(cell, b)
+			case b != '\r':
+				r.cell = cell
+				_, err = r.text.Discard(i + 1)
+				return quotes > 0, b == '\n', err
+			}
+		}
+		_, _ = r.text.Discard(len(buffered)) // they are in the buffer
+	}
+}
+
+// addCell takes the cell of a list or a struct as JSON.
+func (r *csvReader) addCell(f *writer.Field, quoted bool) (err error) {
+	text := r.cell
+	if r.guarded {
+		text = bytes.TrimPrefix(text, []byte("'"))
+	}
+	switch {
+	case len(r.cell) == 0 && !quoted && !f.List:
+		r.row = r.row.Begin(reference.Null)
+	case f.List || f.Fields != nil:
+		r.row, err = appendJSON(r.row, f, f.List, text)
+	default:
+		r.row = r.row.Append(reference.Text, text)
+	}
+	return err
+}
+
+func appendJSON(row reference.Packed, f *writer.Field, list bool, text json.RawMessage) (_ reference.Packed, err error) {
+	start := len(row)
 	switch {
 	case list:
 		var items []json.RawMessage
-		err := json.Unmarshal(text, &items)
-		values := make([]any, len(items))
+		row, err = row.Begin(reference.Group), json.Unmarshal(text, &items)
 		for i := 0; i < len(items) && err == nil; i++ {
-			values[i], err = fromJSON(f, false, items[i])
+			row, err = appendJSON(row, f, false, items[i])
 		}
-		return values, err
 	case string(text) == "null":
-		return nil, nil
+		row = row.Begin(reference.Null)
 	case f.Fields != nil:
 		var object map[string]json.RawMessage
-		err := json.Unmarshal(text, &object)
-		values := make([]any, len(f.Fields))
-		for i := 0; i < len(values) && err == nil; i++ {
-			values[i], err = fromJSON(&f.Fields[i], f.Fields[i].List, object[f.Fields[i].Name])
+		row, err = row.Begin(reference.Group), json.Unmarshal(text, &object)
+		for i := 0; i < len(f.Fields) && err == nil; i++ {
+			row, err = appendJSON(row, &f.Fields[i], f.Fields[i].List, object[f.Fields[i].Name])
 		}
-		return values, err
 	case len(text) == 0:
-		return nil, fmt.Errorf("%s is missing", f.Name)
+		return row, fmt.Errorf("%s is missing", f.Name)
 	case text[0] == '"' && f.Type.Kind != writer.JSON:
 		var s string
-		err := json.Unmarshal(text, &s)
-		return s, err
+		err = json.Unmarshal(text, &s)
+		row = append(row.Begin(reference.Text), s...)
+	default:
+		row = row.Append(reference.Text, text)
 	}
-	return string(text), nil
+	return row.End(start), err
 }

@@ -2,6 +2,7 @@ package readback
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -49,9 +50,7 @@ func (p *Parquet) Lookup(key string) (string, bool) { return p.file.Lookup(key) 
 // Totals decodes every value, several columns at a time.
 func (p *Parquet) Totals(ctx context.Context, workers int) (*Totals, error) {
 	totals := NewTotals(p.schema)
-	for _, group := range p.file.RowGroups() {
-		totals.Rows += group.NumRows()
-	}
+	totals.Rows = p.groupedRows()
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.SetLimit(workers)
 	for i, leaf := range p.schema.Leaves() {
@@ -72,24 +71,15 @@ func (p *Parquet) addChunk(ctx context.Context, total *ColumnTotal, leaf writer.
 	group := p.file.RowGroups()[g]
 	c := newCursor(group.ColumnChunks()[i], leaf)
 	defer c.close()
-	var rows, nulls int64
-	for c.more() {
+	var rows int64
+	sum := ColumnTotal{Leaf: leaf} // total shares a cache line with columns that other workers add to
+	for c.read() {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		for _, v := range c.values {
-			if v.RepetitionLevel() == 0 {
-				rows++
-			}
-			if v.DefinitionLevel() < int(leaf.MaxDef) {
-				nulls++
-			} else {
-				total.addValue(v)
-			}
-		}
-		c.values = nil
+		rows += sum.addValues(c.values)
 	}
-	total.Nulls += nulls
+	total.add(&sum)
 	if c.err == nil && rows != group.NumRows() {
 		return fmt.Errorf("it has %d rows, but the footer says %d", rows, group.NumRows())
 	}
@@ -98,28 +88,53 @@ func (p *Parquet) addChunk(ctx context.Context, total *ColumnTotal, leaf writer.
 
 // Rows gives each row to visit, in order.
 func (p *Parquet) Rows(ctx context.Context, visit func(reference.Row) error) error {
+	return p.packedRows(ctx, reference.Share{}, func(row reference.Packed) error { return visit(row.Unpack()) })
+}
+
+// packedRows takes a share to be a run of rows.
+func (p *Parquet) packedRows(ctx context.Context, share reference.Share, visit func(reference.Packed) error) error {
+	rows, shares := p.groupedRows(), int64(max(share.Of, 1))
+	from, to := rows*int64(share.Index)/shares, rows*int64(share.Index+1)/shares
 	for _, group := range p.file.RowGroups() {
-		if err := p.groupRows(ctx, group, visit); err != nil {
+		if err := p.groupRows(ctx, group, max(from, 0), min(to, group.NumRows()), visit); err != nil {
 			return err
 		}
+		from, to = from-group.NumRows(), to-group.NumRows()
 	}
 	return nil
 }
 
-func (p *Parquet) groupRows(ctx context.Context, group parquet.RowGroup, visit func(reference.Row) error) (err error) {
+func (p *Parquet) groupedRows() (rows int64) {
+	for _, group := range p.file.RowGroups() {
+		rows += group.NumRows()
+	}
+	return rows
+}
+
+func (p *Parquet) groupRows(ctx context.Context, group parquet.RowGroup, from, to int64, visit func(reference.Packed) error) (err error) {
+	if from >= to {
+		return nil
+	}
 	defer survive(&err)
 	var a assembler
 	for i, leaf := range p.schema.Leaves() {
-		a.cursors = append(a.cursors, newCursor(group.ColumnChunks()[i], leaf))
-		defer a.cursors[i].close()
+		chunk := group.ColumnChunks()[i]
+		c := newCursor(chunk, leaf)
+		defer c.close()
+		if a.cursors = append(a.cursors, c); from > 0 {
+			_, _ = chunk.OffsetIndex() // loads it; without one, seeking decodes the pages on the way
+			c.err = c.pages.SeekToRow(from)
+		}
 	}
-	for range group.NumRows() {
-		a.leaf = 0
-		row := a.fields(p.schema, 0, 0)
-		if err := errors.Join(a.err, ctx.Err()); err != nil {
+	for range to - from {
+		a.leaf, a.row = 0, a.row[:0]
+		if a.fields(p.schema, 0, 0); a.err != nil {
+			return a.err
+		}
+		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := visit(row); err != nil {
+		if err := visit(a.row); err != nil {
 			return err
 		}
 	}
@@ -133,7 +148,8 @@ type cursor struct {
 	page   parquet.Page
 	reader parquet.ValueReader
 	buffer []parquet.Value
-	values []parquet.Value // not yet taken
+	values []parquet.Value
+	next   int // the first of values not yet taken
 	err    error
 }
 
@@ -142,7 +158,10 @@ func newCursor(chunk parquet.ColumnChunk, leaf writer.Leaf) *cursor {
 }
 
 // more reports whether there are values, reading some if need be.
-func (c *cursor) more() bool {
+func (c *cursor) more() bool { return c.next < len(c.values) || c.read() }
+
+func (c *cursor) read() bool {
+	c.values, c.next = nil, 0
 	for len(c.values) == 0 && c.err == nil {
 		var err error
 		if c.reader == nil {
@@ -173,49 +192,52 @@ func (c *cursor) close() {
 type assembler struct {
 	cursors []*cursor
 	leaf    int // the first leaf of the next field
+	row     reference.Packed
 	vector  writer.Vector
-	text    []byte
 	err     error
 }
 
-func (a *assembler) fields(fields []writer.Field, def, rep int) []any {
-	values := make([]any, len(fields))
+func (a *assembler) fields(fields []writer.Field, def, rep int) {
 	for i := range fields {
 		if f := &fields[i]; f.List {
-			values[i] = a.list(f, def+1, rep+1)
+			a.list(f, def+1, rep+1)
 		} else {
-			values[i] = a.item(f, def, rep)
+			a.item(f, def, rep)
 		}
 	}
-	return values
 }
 
-func (a *assembler) list(f *writer.Field, def, rep int) []any {
-	first, c := a.leaf, a.cursors[a.leaf]
+func (a *assembler) list(f *writer.Field, def, rep int) {
+	first, start := a.leaf, len(a.row)
+	a.row = a.row.Begin(reference.Group)
 	if a.peek().DefinitionLevel() < def {
 		a.skip(f, def)
-		return []any{}
+		return
 	}
-	items := []any{a.item(f, def, rep)}
-	for c.more() && c.values[0].RepetitionLevel() == rep {
+	a.item(f, def, rep)
+	for c := a.cursors[first]; c.more() && c.values[c.next].RepetitionLevel() == rep; {
 		a.leaf = first
-		items = append(items, a.item(f, def, rep))
+		a.item(f, def, rep)
 	}
-	return items
+	a.row.End(start)
 }
 
-func (a *assembler) item(f *writer.Field, def, rep int) any {
+func (a *assembler) item(f *writer.Field, def, rep int) {
 	if !f.Required {
 		def++
 	}
-	switch {
-	case a.peek().DefinitionLevel() < def:
+	switch start, v := len(a.row), a.peek(); {
+	case v.DefinitionLevel() < def:
 		a.skip(f, def)
-		return nil
+		a.row = a.row.Begin(reference.Null)
 	case f.Fields != nil:
-		return a.fields(f.Fields, def, rep)
+		a.row = a.row.Begin(reference.Group)
+		a.fields(f.Fields, def, rep)
+		a.row.End(start)
+	default:
+		a.row = a.spell(a.row.Begin(reference.Text), &f.Type, v).End(start)
+		a.advance()
 	}
-	return a.spell(f.Type, a.take())
 }
 
 // skip passes a null or an empty list, which is one entry in each leaf, all defined just short of def.
@@ -223,48 +245,51 @@ func (a *assembler) skip(f *writer.Field, def int) {
 	for i := range f.Fields {
 		a.skip(&f.Fields[i], def)
 	}
-	if f.Fields == nil && a.take().DefinitionLevel() != def-1 && a.err == nil {
-		a.err = fmt.Errorf("the levels of column %s disagree with those beside it", a.cursors[a.leaf-1].leaf.Path)
+	if f.Fields != nil {
+		return
 	}
+	if a.peek().DefinitionLevel() != def-1 && a.err == nil {
+		a.err = fmt.Errorf("the levels of column %s disagree with those beside it", a.cursors[a.leaf].leaf.Path)
+	}
+	a.advance()
 }
 
-func (a *assembler) peek() parquet.Value {
+// peek returns the next leaf's next entry. It lasts until the next peek.
+func (a *assembler) peek() *parquet.Value {
 	c := a.cursors[a.leaf]
 	if c.more() {
-		return c.values[0]
+		return &c.values[c.next]
 	}
 	a.err = errors.Join(fmt.Errorf("column %s ends early", c.leaf.Path), c.err)
-	return parquet.Value{}
+	return &parquet.Value{}
 }
 
-func (a *assembler) take() parquet.Value {
-	v, c := a.peek(), a.cursors[a.leaf]
-	c.values = c.values[min(1, len(c.values)):]
+func (a *assembler) advance() {
+	a.cursors[a.leaf].next++
 	a.leaf++
-	return v
 }
 
-func (a *assembler) spell(t writer.Type, value parquet.Value) string {
+func (a *assembler) spell(row reference.Packed, t *writer.Type, value *parquet.Value) reference.Packed {
 	v := &a.vector
-	v.Reset()
 	switch value.Kind() {
 	case parquet.Boolean, parquet.Int32:
-		v.Int32 = append(v.Int32, value.Int32())
+		v.Int32 = append(v.Int32[:0], value.Int32())
 	case parquet.Int64:
-		v.Int64 = append(v.Int64, value.Int64())
+		v.Int64 = append(v.Int64[:0], value.Int64())
 	case parquet.Float:
-		v.Float32 = append(v.Float32, value.Float())
+		v.Float32 = append(v.Float32[:0], value.Float())
 	case parquet.Double:
-		v.Float64 = append(v.Float64, value.Double())
+		v.Float64 = append(v.Float64[:0], value.Double())
 	case parquet.FixedLenByteArray:
 		b := value.ByteArray()
-		v.Int128 = append(v.Int128, writer.Int128{Hi: int64(binary.BigEndian.Uint64(b)), Lo: binary.BigEndian.Uint64(b[8:])})
+		v.Int128 = append(v.Int128[:0], writer.Int128{Hi: int64(binary.BigEndian.Uint64(b)), Lo: binary.BigEndian.Uint64(b[8:])})
 	case parquet.ByteArray:
-		v.Bytes = value.ByteArray()
-		v.Spans = append(v.Spans, writer.Span{End: uint32(len(v.Bytes))})
+		if t.Kind != writer.Binary {
+			return append(row, value.ByteArray()...)
+		}
+		return base64.StdEncoding.AppendEncode(row, value.ByteArray())
 	default:
-		return "" // the column ended early, and a.err says so
+		return row // the column ended early, and a.err says so
 	}
-	a.text = writer.AppendText(a.text[:0], t, v, 0)
-	return string(a.text)
+	return writer.AppendText(row, *t, v, 0)
 }

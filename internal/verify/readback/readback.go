@@ -1,4 +1,4 @@
-// Package readback reads a dataset's files into the plain rows that package reference gives,
+// Package readback reads a dataset's files into the rows that package reference gives,
 // with none of the code that encoded them.
 package readback
 
@@ -40,8 +40,8 @@ func Load(ctx context.Context, location string) (*Dataset, error) {
 	d := &Dataset{Manifest: manifest, Tables: make([][]reference.Row, len(m.Tables))}
 	load := func(table dataset.TableEntry, schema writer.Schema, rows *[]reference.Row) error {
 		for _, file := range table.Files {
-			if err := Rows(ctx, st, manifest.Definition, file, schema, func(row reference.Row) error {
-				*rows = append(*rows, row)
+			if err := Rows(ctx, st, manifest.Definition, file, schema, reference.Share{}, func(row reference.Packed) error {
+				*rows = append(*rows, row.Unpack())
 				return nil
 			}); err != nil {
 				return fmt.Errorf("%s: %w", file.Path, err)
@@ -57,8 +57,10 @@ func Load(ctx context.Context, location string) (*Dataset, error) {
 	return d, load(manifest.Rejects, dataset.RejectsSchema(), &d.Rejects)
 }
 
-// Rows gives each row of a Parquet or CSV file to visit, in order. The file must have the schema.
-func Rows(ctx context.Context, st store.Store, d dataset.Definition, file dataset.FileEntry, schema writer.Schema, visit func(reference.Row) error) error {
+// Rows gives the rows of a file to visit, in order. Each lasts until visit returns. The file must have
+// the schema. Only Parquet can be read in shares.
+func Rows(ctx context.Context, st store.Store, d dataset.Definition, file dataset.FileEntry, schema writer.Schema,
+	share reference.Share, visit func(reference.Packed) error) error {
 	if file.Role == dataset.RoleHead {
 		return nil // it has no rows, and fewer columns
 	}
@@ -77,7 +79,7 @@ func Rows(ctx context.Context, st store.Store, d dataset.Definition, file datase
 	if err := p.CheckSchema(schema); err != nil {
 		return err
 	}
-	return p.Rows(ctx, visit)
+	return p.packedRows(ctx, share, visit)
 }
 
 // IsParquet reports whether a dataset's files are Parquet, and not CSV.

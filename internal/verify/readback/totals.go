@@ -1,12 +1,12 @@
 package readback
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
 	"math/big"
 	"strconv"
-	"strings"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -44,37 +44,51 @@ func NewTotals(schema writer.Schema) *Totals {
 func (t *Totals) Add(other *Totals) {
 	t.Rows += other.Rows
 	for i := range t.Columns {
-		c, o := &t.Columns[i], &other.Columns[i]
-		c.Nulls += o.Nulls
-		c.addInteger(o.small)
-		for exponent, term := range o.terms {
-			c.addTerm(term, exponent)
-		}
+		t.Columns[i].add(&other.Columns[i])
+	}
+}
+
+func (c *ColumnTotal) add(other *ColumnTotal) {
+	c.Nulls += other.Nulls
+	c.addInteger(other.small)
+	for exponent, term := range other.terms {
+		c.addTerm(term, exponent)
 	}
 }
 
 // AddRow adds a row. It fails on a number that is none.
-func (t *Totals) AddRow(row reference.Row) error {
+func (t *Totals) AddRow(row reference.Packed) error {
 	t.Rows++
 	_, err := addFields(t.Columns, t.schema, row)
 	return err
 }
 
-// addFields adds a struct's values, or a null to each leaf if values is nil. It returns the columns that follow.
-func addFields(columns []ColumnTotal, fields []writer.Field, values []any) (rest []ColumnTotal, err error) {
+var null = reference.Packed{}.Begin(reference.Null)
+
+// addFields adds a struct's values, or a null to each leaf if there are none. It returns the columns that follow.
+func addFields(columns []ColumnTotal, fields []writer.Field, values reference.Packed) (rest []ColumnTotal, err error) {
 	for i := range fields {
-		f, items := &fields[i], []any{nil}
-		if values != nil && !f.List {
-			items = values[i : i+1]
-		} else if values != nil && len(values[i].([]any)) > 0 {
-			items = values[i].([]any)
+		f, items := &fields[i], null
+		if len(values) > 0 {
+			if items, values = values.Cut(); f.List {
+				items = items.Body()
+			}
 		}
-		for _, item := range items {
-			if f.Fields != nil {
-				inner, _ := item.([]any)
-				rest, err = addFields(columns, f.Fields, inner)
-			} else {
-				rest, err = columns[1:], columns[0].addText(item)
+		if len(items) == 0 {
+			items = null
+		}
+		for len(items) > 0 {
+			var item reference.Packed
+			switch item, items = items.Cut(); {
+			case f.Fields != nil:
+				rest, err = addFields(columns, f.Fields, item.Body())
+			case item.Kind() == reference.Null:
+				rest = columns[1:]
+				columns[0].Nulls++
+			default:
+				if rest = columns[1:]; f.Type.Numeric() {
+					err = columns[0].addText(item.Body())
+				}
 			}
 			if err != nil {
 				return nil, err
@@ -85,29 +99,42 @@ func addFields(columns []ColumnTotal, fields []writer.Field, values []any) (rest
 	return columns, nil
 }
 
-func (c *ColumnTotal) addText(item any) error {
-	if item == nil {
-		c.Nulls++
-	}
-	text, ok := item.(string)
-	if !ok || !c.Type.Numeric() {
-		return nil
-	}
+func (c *ColumnTotal) addText(text []byte) error {
 	if size := floatSize(c.Type); size > 0 {
-		f, err := strconv.ParseFloat(text, size)
+		f, err := strconv.ParseFloat(string(text), size)
 		c.addFloat(f)
 		return err
 	}
-	whole, fraction, _ := strings.Cut(text, ".")
-	if n, err := strconv.ParseInt(whole+fraction, 10, 64); err == nil && len(fraction) == c.Type.Scale {
+	if n, ok := shortUnscaled(text, c.Type.Scale); ok {
 		c.addInteger(n)
 		return nil
 	}
-	if _, ok := c.scratch.SetString(whole+fraction, 10); !ok || len(fraction) != c.Type.Scale {
+	whole, fraction, _ := bytes.Cut(text, []byte("."))
+	if _, ok := c.scratch.SetString(string(whole)+string(fraction), 10); !ok || len(fraction) != c.Type.Scale {
 		return fmt.Errorf("column %s: %.40q is not a number of its type", c.Path, text)
 	}
 	c.addTerm(&c.scratch, 0)
 	return nil
+}
+
+// shortUnscaled reads a number too short to overflow, with exactly scale digits after its point.
+func shortUnscaled(text []byte, scale int) (n int64, ok bool) {
+	sign := int64(1)
+	if len(text) > 0 && text[0] == '-' {
+		sign, text = -1, text[1:]
+	}
+	point := len(text) - 1 - scale
+	if point < 0 || len(text) > 18 || scale > 0 && text[point] != '.' {
+		return 0, false
+	}
+	for i, b := range text {
+		if b-'0' <= 9 {
+			n = 10*n + int64(b-'0')
+		} else if i != point || scale == 0 {
+			return 0, false
+		}
+	}
+	return sign * n, true
 }
 
 func floatSize(t writer.Type) int {
@@ -120,24 +147,33 @@ func floatSize(t writer.Type) int {
 	return 0
 }
 
-func (c *ColumnTotal) addValue(v parquet.Value) {
-	if !c.Type.Numeric() {
-		return
+// addValues returns how many rows start among the entries.
+func (c *ColumnTotal) addValues(entries []parquet.Value) (rows int64) {
+	numeric := c.Type.Numeric()
+	for i := range entries {
+		v := &entries[i]
+		if v.RepetitionLevel() == 0 {
+			rows++
+		}
+		switch kind := v.Kind(); {
+		case v.DefinitionLevel() < int(c.MaxDef):
+			c.Nulls++
+		case !numeric:
+		case kind == parquet.Int32:
+			c.addInteger(int64(v.Int32()))
+		case kind == parquet.Int64:
+			c.addInteger(v.Int64())
+		case kind == parquet.Float:
+			c.addFloat(float64(v.Float()))
+		case kind == parquet.Double:
+			c.addFloat(v.Double())
+		default:
+			b := v.ByteArray()
+			c.addTerm(c.scratch.SetInt64(int64(binary.BigEndian.Uint64(b))), 64)
+			c.addTerm(c.scratch.SetUint64(binary.BigEndian.Uint64(b[8:])), 0)
+		}
 	}
-	switch v.Kind() {
-	case parquet.Int32:
-		c.addInteger(int64(v.Int32()))
-	case parquet.Int64:
-		c.addInteger(v.Int64())
-	case parquet.Float:
-		c.addFloat(float64(v.Float()))
-	case parquet.Double:
-		c.addFloat(v.Double())
-	default:
-		b := v.ByteArray()
-		c.addTerm(c.scratch.SetInt64(int64(binary.BigEndian.Uint64(b))), 64)
-		c.addTerm(c.scratch.SetUint64(binary.BigEndian.Uint64(b[8:])), 0)
-	}
+	return rows
 }
 
 func (c *ColumnTotal) addInteger(n int64) {
