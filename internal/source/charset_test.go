@@ -89,8 +89,8 @@ func TestWhatDecidesTheEncoding(t *testing.T) {
 		{declaration("nonsense") + "é", "utf-8", "UTF-8", "é"},
 	} {
 		got := readPiped(t, []byte(c.data), Options{Encoding: c.forced})
-		if got.err != nil || got.docs[0].Encoding != c.encoding || !strings.HasSuffix(string(got.texts[0]), c.ending) {
-			t.Errorf("%q: got %q as %s, %v", c.data, got.texts[0], got.docs[0].Encoding, got.err)
+		if got.err != nil || got.docs[0].charset.name != c.encoding || !strings.HasSuffix(string(got.texts[0]), c.ending) {
+			t.Errorf("%q: got %q as %s, %v", c.data, got.texts[0], got.docs[0].charset.name, got.err)
 		}
 	}
 	wantError(t, readPiped(t, []byte(declaration("nonsense")), Options{}).err, "nonsense", "--encoding")

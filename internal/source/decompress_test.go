@@ -259,3 +259,18 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
+
+func TestTarWithoutAMagicNumber(t *testing.T) {
+	data := tarred(file{"x.xml", []byte("<a/>")})
+	clear(data[257:tarBlock])
+	copy(data[148:156], "        ")
+	sum := 0
+	for _, b := range data[:tarBlock] {
+		sum += int(b)
+	}
+	copy(data[148:], fmt.Sprintf("%06o\x00", sum))
+	inFolder(t, file{"old", data})
+	if got := readInputs(t, Options{}, "."); got.err != nil || len(got.texts) != 1 || string(got.texts[0]) != "<a/>" {
+		t.Errorf("got %q, %v", got.texts, got.err)
+	}
+}

@@ -1,6 +1,8 @@
 package source
 
 import (
+	"archive/tar"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -45,8 +47,19 @@ func recognise(head []byte) format {
 		return "lz4"
 	case at(0, "\x1f\x9d"):
 		return "compress (.Z)"
+	case isOldTar(head):
+		return formatTar
 	}
 	return formatText
+}
+
+// isOldTar knows a v7 archive, which has no magic number, by its first header's checksum.
+func isOldTar(head []byte) bool {
+	if len(head) < tarBlock || bytes.IndexByte(head[:tarBlock], 0) < 0 {
+		return false
+	}
+	header, _ := tar.NewReader(bytes.NewReader(head)).Next()
+	return header != nil
 }
 
 // explain says what a decoder's error means. One from a layer below is passed on as it is.

@@ -141,7 +141,7 @@ func (in *Input) rangedDocument(set charset) *Document {
 			in.summary, in.finalErr = in.stored.summary()
 		}()
 	}
-	return &Document{Name: validtext.Escape(in.Source.Name), Encoding: set.name, File: file, Size: file.size, charset: set, file: file}
+	return &Document{Name: validtext.Escape(in.Source.Name), File: file, Size: file.size, charset: set, file: file}
 }
 
 // decode peels compression off r. It returns a document, or nil if it opened an archive or skipped.
@@ -178,7 +178,7 @@ func (in *Input) decode(e entry, r io.Reader) (*Document, error) {
 }
 
 func broken(e entry, err error) *Document {
-	return &Document{Name: validtext.Escape(e.name), Encoding: utf8Name, Size: -1, Stream: failing{err}}
+	return &Document{Name: validtext.Escape(e.name), Size: -1, Stream: failing{err}}
 }
 
 // text makes a document of content that is not compressed, or skips it.
@@ -198,7 +198,7 @@ func (in *Input) text(e entry, c *content) *Document {
 		c = readContent(t, int64(len(c.head.data))*9/8)
 		in.onClose(c.close)
 	}
-	doc := &Document{Name: validtext.Escape(e.name), Encoding: set.name, Size: -1, charset: set}
+	doc := &Document{Name: validtext.Escape(e.name), Size: -1, charset: set}
 	if c.whole() {
 		doc.buffer = c.take()
 		doc.Bytes, doc.Size = doc.buffer.data, int64(len(doc.buffer.data))

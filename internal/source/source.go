@@ -77,8 +77,7 @@ type Summary struct {
 // mark in place. Exactly one of Bytes, File and Stream is not nil. Errors from File and Stream do
 // not repeat the document's name.
 type Document struct {
-	Name     string // the source's, or a.zip/dir/x.xml for a member
-	Encoding string // what the text was decoded from, such as UTF-8 or windows-1252
+	Name string // the source's, or a.zip/dir/x.xml for a member
 
 	// Bytes is the whole of a small document. It is valid until Close.
 	Bytes []byte
