@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bulkshred/bulkshred/internal/infer"
+	"github.com/bulkshred/bulkshred/scanner"
 )
 
 // content is what a type, group or particle lets an element hold.
@@ -29,6 +30,9 @@ type attribute struct {
 	name  infer.Name
 	value simple
 }
+
+// maxDerivation bounds how many definitions one may be worked out through.
+const maxDerivation = 10_000
 
 // many stands for any count above one, which is all that a mapping cares about.
 const many = 2
@@ -116,6 +120,14 @@ func (r *resolver) fail(n *node, format string, args ...any) {
 	}
 }
 
+// declared returns the name of an element or attribute that is declared, not referred to.
+func (r *resolver) declared(n *node) infer.Name {
+	if n.attrs["name"] == "" {
+		r.fail(n, "this <%s> has no name", n.kind)
+	}
+	return n.name()
+}
+
 // find returns the declaration that n refers to, or nil.
 func (r *resolver) find(n *node, kind, qname string) *node {
 	name, _ := n.resolve(qname)
@@ -133,9 +145,11 @@ func (r *resolver) need(n *node, kind, qname string) (*node, infer.Name) {
 	name, ok := n.resolve(qname)
 	decl := r.find(n, kind, qname)
 	switch {
+	case name.Local == "":
+		r.fail(n, "this <%s> names no %s", n.kind, kind)
 	case !ok:
 		r.fail(n, "the prefix of %q is not declared", qname)
-	case decl == nil && !r.remote[name.URI] && name.URI != xsNamespace && name.URI != xmlNamespace && name.URI != xsiNamespace:
+	case decl == nil && !r.remote[name.URI] && name.URI != xsNamespace && name.URI != scanner.XMLNamespace && name.URI != scanner.XSINamespace:
 		r.fail(n, "no %s %q is declared: include or import the file that has it", kind, qname)
 	}
 	return decl, name
@@ -159,7 +173,7 @@ func (r *resolver) content(n *node) *content {
 	if c != nil {
 		return c
 	}
-	if seen || r.depth == 10*maxNesting {
+	if seen || r.depth == maxDerivation {
 		r.fail(n, "the %s %q is defined in terms of itself, or through too many others", n.kind, n.attrs["name"])
 		return &content{}
 	}
@@ -272,7 +286,7 @@ func (r *resolver) attribute(n *node) attribute {
 		}
 		n = decl
 	}
-	a := attribute{name: n.name()}
+	a := attribute{name: r.declared(n)}
 	if qname, ok := n.attrs["type"]; ok {
 		a.value = r.named(n, "type", qname).simple()
 	} else if inline := n.child("simpleType"); inline != nil {
@@ -292,7 +306,7 @@ func (r *resolver) particle(n *node) *content {
 	}
 	c := &content{}
 	if !n.isTrue("abstract") {
-		c.add(&content{children: []child{{name: n.name(), decls: []*node{n}, most: 1}}}, either)
+		c.add(&content{children: []child{{name: r.declared(n), decls: []*node{n}, most: 1}}}, either)
 	}
 	for _, member := range r.substitutes[n] {
 		c.add(r.content(member), either)
@@ -330,7 +344,7 @@ func (r *resolver) withDerived(definition *node) *content {
 	if c := r.variants[definition]; c != nil {
 		return c
 	}
-	c := &content{attrs: []attribute{{name: infer.Name{URI: xsiNamespace, Local: "type"}}}}
+	c := &content{attrs: []attribute{{name: infer.Name{URI: scanner.XSINamespace, Local: "type"}}}}
 	c.add(own, either)
 	for _, variant := range r.derived[definition] {
 		c.add(r.withDerived(variant), either)

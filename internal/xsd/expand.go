@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bulkshred/bulkshred/internal/infer"
+	"github.com/bulkshred/bulkshred/scanner"
 )
 
 // A few types can describe more paths than any machine holds. Past these limits, elements are left open.
@@ -83,7 +84,7 @@ func (r *resolver) expand(roots []*node) *infer.Model {
 	model := &infer.Model{Declared: true, Prefixes: r.prefixes}
 	var queue []*pending
 	for _, decl := range roots {
-		root := &infer.Element{Name: decl.name(), Count: 1, Parents: 1, MaxPerParent: 1}
+		root := &infer.Element{Name: r.declared(decl), Count: 1, Parents: 1, MaxPerParent: 1}
 		model.Roots = append(model.Roots, root)
 		queue = append(queue, &pending{element: root, decls: []*node{decl}})
 	}
@@ -105,7 +106,7 @@ func (r *resolver) expand(roots []*node) *infer.Model {
 	}
 	for _, root := range model.Roots {
 		// Any document may say where its schema is.
-		name := infer.Name{URI: xsiNamespace, Local: "schemaLocation"}
+		name := infer.Name{URI: scanner.XSINamespace, Local: "schemaLocation"}
 		if root.Name.URI == "" {
 			name.Local = "noNamespaceSchemaLocation"
 		}

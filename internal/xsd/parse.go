@@ -2,24 +2,17 @@ package xsd
 
 import (
 	"bytes"
-	"encoding/xml"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"strings"
 
 	"github.com/bulkshred/bulkshred/internal/infer"
 	"github.com/bulkshred/bulkshred/internal/source"
+	"github.com/bulkshred/bulkshred/scanner"
 )
 
-const (
-	xsNamespace  = "http://www.w3.org/2001/XMLSchema"
-	xsiNamespace = "http://www.w3.org/2001/XMLSchema-instance"
-	xmlNamespace = "http://www.w3.org/XML/1998/namespace"
-
-	maxNesting = 1000
-)
+const xsNamespace = "http://www.w3.org/2001/XMLSchema"
 
 // document is what the declarations of one file have in common.
 type document struct {
@@ -49,75 +42,54 @@ func parseFile(file string) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoder := xml.NewDecoder(bytes.NewReader(text))
-	decoder.CharsetReader = func(_ string, utf8 io.Reader) (io.Reader, error) { return utf8, nil }
+	tape, err := scanner.New(scanner.Options{Limits: scanner.DefaultLimits}).Scan(scanner.Input{Text: text, Follows: scanner.Nothing})
+	if fault, ok := errors.AsType[*scanner.Error](err); ok {
+		return nil, fmt.Errorf("%s:%d: %w", file, 1+bytes.Count(text[:min(fault.Pos, len(text))], newline), fault)
+	}
 	doc := &document{file: file}
-	if err := doc.parse(decoder); err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+	if err := doc.parse(tape); err != nil {
+		return nil, err
 	}
 	doc.namespace = doc.root.attrs["targetNamespace"]
 	return doc.root, nil
 }
 
-var errNoSchema = errors.New("not an XML Schema: its root must be <schema> in the namespace " + xsNamespace)
+var newline = []byte{'\n'}
 
-func (doc *document) parse(decoder *xml.Decoder) error {
-	current, depth := &node{scope: map[string]string{"xml": xmlNamespace}}, 0
-	for {
-		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) {
-			return errNoSchema
-		}
-		if err != nil {
-			return err
-		}
-		switch t := token.(type) {
-		case xml.StartElement:
-			switch {
-			case depth == 0 && t.Name != xml.Name{Space: xsNamespace, Local: "schema"}:
-				return errNoSchema
-			case depth == maxNesting:
-				return fmt.Errorf("the schema nests more than %d levels deep", maxNesting)
-			case t.Name.Space != xsNamespace || t.Name.Local == "annotation":
-				if err := decoder.Skip(); err != nil {
-					return err
-				}
-				continue
-			}
-			n := newNode(t, current)
-			n.doc = doc
-			n.line, _ = decoder.InputPos()
-			current.children = append(current.children, n)
-			current = n
-			depth++
-		case xml.EndElement:
-			if depth--; depth == 0 {
-				doc.root = current
-				return nil
-			}
+func (doc *document) parse(t *scanner.Tape) error {
+	top := &node{scope: map[string]string{"xml": scanner.XMLNamespace}}
+	current, line, counted := top, 1, 0
+	for at := (scanner.Cursor{}); at != t.End(); at = t.Next(at) {
+		switch e := t.Event(at); {
+		case e.Kind == scanner.Open && (e.Node.URI != xsNamespace || e.Node.Local == "annotation"):
+			at = t.Seek(at, scanner.Close, e.Node)
+		case e.Kind == scanner.Open:
+			line, counted = line+bytes.Count(t.Buf[counted:t.Pos(at)], newline), t.Pos(at)
+			current = current.add(e.Node)
+			current.doc, current.line = doc, line
+		case e.Kind == scanner.Attr && e.Attr.URI == "":
+			current.attrs[e.Attr.Local] = string(scanner.Trim(t.Bytes(at)))
+		case e.Kind == scanner.Close:
 			current = current.parent
 		}
 	}
+	if doc.root = top.child("schema"); doc.root == nil {
+		return fmt.Errorf("%s: not an XML Schema: its root must be <schema> in the namespace %s", doc.file, xsNamespace)
+	}
+	return nil
 }
 
-func newNode(t xml.StartElement, parent *node) *node {
-	n := &node{kind: t.Name.Local, attrs: map[string]string{}, parent: parent, scope: parent.scope}
-	declared := map[string]string{}
-	for _, a := range t.Attr {
-		switch {
-		case a.Name.Space == "xmlns":
-			declared[a.Name.Local] = a.Value
-		case a.Name == xml.Name{Local: "xmlns"}:
-			declared[""] = a.Value
-		case a.Name.Space == "":
-			n.attrs[a.Name.Local] = strings.TrimSpace(a.Value)
+// add gives n a child.
+func (n *node) add(element *scanner.Node) *node {
+	child := &node{kind: element.Local, attrs: map[string]string{}, parent: n, scope: n.scope}
+	if len(element.Bindings) > 0 {
+		child.scope = maps.Clone(n.scope)
+		for _, b := range element.Bindings {
+			child.scope[b.Prefix] = b.URI
 		}
 	}
-	if len(declared) > 0 {
-		n.scope = maps.Clone(parent.scope)
-		maps.Copy(n.scope, declared)
-	}
-	return n
+	n.children = append(n.children, child)
+	return child
 }
 
 // name returns the name that a declaration gives.

@@ -173,6 +173,10 @@ func TestRoots(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for _, c := range [][2]string{
 		{`<orders/>`, "not an XML Schema"},
+		{"<a>\n&</a>", `main.xsd:2: "&" does not begin`},
+		{`<schema xmlns="` + xsNamespace + `"><element type="int"/></schema>`, "main.xsd:1: this <element> has no name"},
+		{inT(fields("\n<element/>")), "main.xsd:2: this <element> has no name"},
+		{inT(fields(`<element ref=""/>`)), "this <element> names no element"},
 		{inT(""), "no global element"},
 		{inT(list), `main.xsd:1: no type "t:T" is declared`},
 		{inT(fields(`<element name="a" type="z:T"/>`)), `the prefix of "z:T" is not declared`},
@@ -185,6 +189,13 @@ func TestRefusals(t *testing.T) {
 		if _, err := load(t, nil, "main.xsd", c[0]); err == nil || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("got %v, want %q", err, c[1])
 		}
+	}
+}
+
+func TestEntitiesInASchema(t *testing.T) {
+	model, err := load(t, nil, "main.xsd", `<!DOCTYPE schema [<!ENTITY e "<element name='a&n;'/>"><!ENTITY n "1">]>`+inT("&e;"))
+	if err != nil || model.Roots[0].Name.Local != "a1" {
+		t.Fatalf("got %+v, %v", model, err)
 	}
 }
 
