@@ -54,7 +54,6 @@ func DefaultLimits() Limits { return scanner.DefaultLimits }
 const (
 	defaultMemory   = 256 << 20
 	memoryPerWorker = 16 << 20 // by default; half of it is the least that a worker is started with
-	maxChunkSize    = 256 << 20
 	maxWorkers      = 1024
 )
 
@@ -97,8 +96,8 @@ func (o ReadOptions) check() (*reading, error) {
 	r := &reading{workers: cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), progress: cmp.Or(o.Progress, new(Progress))}
 	r.memory = cmp.Or(o.Memory, max(defaultMemory, int64(r.workers)*memoryPerWorker))
 	r.workers = min(r.workers, int(r.memory/(memoryPerWorker/2)))
-	r.ChunkSize = int(min(cmp.Or(o.ChunkSize, splitter.DefaultChunkSize), maxChunkSize))
-	r.MaxReach = int(min(r.memory/int64(16*r.workers), maxChunkSize))
+	r.ChunkSize = int(min(cmp.Or(o.ChunkSize, splitter.DefaultChunkSize), splitter.MaxChunkSize))
+	r.MaxReach = int(min(r.memory/int64(16*r.workers), splitter.MaxChunkSize))
 	r.Source = source.Options{
 		Include: o.Include, Stdin: o.Stdin, Encoding: o.Encoding, Workers: r.workers, Ahead: r.memory / 4, Progress: &r.progress.done,
 	}

@@ -14,8 +14,8 @@ const (
 	maxLandmark  = 256 // bytes
 	maxIndent    = 64
 
-	// maxChunkSize keeps a chunk that is joined to the largest record within the scanner's 32-bit positions.
-	maxChunkSize = 64 << 20
+	// MaxChunkSize keeps a chunk that is joined to the largest record within the scanner's 32-bit positions.
+	MaxChunkSize = 64 << 20
 )
 
 // landmark is a start tag that followed a proved cut.
@@ -44,7 +44,7 @@ type Guide struct {
 // NewGuide returns a Guide for chunks of about size bytes, which large records may stretch by maxReach.
 // With a maxReach of zero no cut is guessed, and chunks have exactly that size, up to 64 MiB.
 func NewGuide(size, maxReach int) *Guide {
-	size, maxReach = min(max(size, 1), maxChunkSize), min(maxReach, maxChunkSize)
+	size, maxReach = min(max(size, 1), MaxChunkSize), min(maxReach, MaxChunkSize)
 	g := &Guide{size: size, maxReach: maxReach}
 	g.advice.Store(&advice{size: size, reach: min(size, maxReach)})
 	return g

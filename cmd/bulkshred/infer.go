@@ -46,10 +46,11 @@ func (a *app) inferCommand() *cobra.Command {
   bulkshred infer --xsd camt.053.001.08.xsd
   bulkshred infer -m xml_config.csv`,
 		RunE: a.action(func(ctx context.Context, inputs []string) error {
+			if table != "" && (len(inputs)+len(options.XSD)+len(options.Roots) > 0 || options.Inference != bulkshred.Inference{}) {
+				return &bulkshred.UsageError{Err: errors.New("-m prints that mapping as YAML, and takes no INPUT, --xsd or option of inference")}
+			}
 			m, err := loadMapping(table)
-			if table != "" && (len(inputs) > 0 || len(options.XSD) > 0) {
-				err = &bulkshred.UsageError{Err: errors.New("-m prints that mapping as YAML, and takes no INPUT or --xsd")}
-			} else if table == "" {
+			if table == "" {
 				stop := a.showProgress()
 				options.ReadOptions = a.read
 				m, err = bulkshred.Infer(ctx, inputs, options)

@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/bulkshred/bulkshred/internal/mapping"
+	"github.com/bulkshred/bulkshred/scanner"
 	"github.com/bulkshred/bulkshred/writer"
 )
 
@@ -162,7 +163,7 @@ func (b *builder) label(name *string, owner *node, f *field, isWide func(*node) 
 
 // wordsOf returns the words of a name, led by the feed's prefix if only that sets it apart.
 func (b *builder) wordsOf(name Name, shared bool) []string {
-	if shared && (b.known[name.URI] != "" || name.URI == xmlNamespace) {
+	if shared && (b.known[name.URI] != "" || name.URI == scanner.XMLNamespace) {
 		return append(words(b.prefix(name.URI)), words(name.Local)...)
 	}
 	return words(name.Local)
@@ -172,7 +173,7 @@ func (b *builder) column(owner *node, f *field) mapping.Column {
 	c := mapping.Column{Path: b.path(owner, f.of), Form: f.form, List: f.list}
 	values, name, present := &f.of.Text, f.of.Name.Local, f.of.Count-f.of.Nils
 	if f.attr != nil {
-		standard := f.attr.Name.URI == xmlNamespace || f.attr.Name.URI == xsiNamespace
+		standard := f.attr.Name.URI == scanner.XMLNamespace || f.attr.Name.URI == scanner.XSINamespace
 		test := b.nameTest(f.attr.Name, standard || f.shared)
 		c.Path.Branches[0].Attr = &test
 		values, name, present = &f.attr.Values, f.attr.Name.Local, f.attr.Values.Count

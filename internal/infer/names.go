@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/bulkshred/bulkshred/internal/mapping"
 )
 
 // maxNameBytes keeps a name, with a number to tell it apart, within what folders and databases allow.
@@ -154,16 +156,13 @@ func separate(group []*label) bool {
 	return false
 }
 
-// fold gives the same result for names that differ only in case, such as those with σ and ς.
-func fold(name string) string { return strings.ToLower(strings.ToUpper(name)) }
-
 // assignNames gives each label the shortest name that sets it apart from the others and from those taken.
 func assignNames(labels []*label, taken ...string) {
 	for changed := true; changed; {
 		changed = false
 		groups := map[string][]*label{}
 		for _, l := range labels {
-			name := fold(l.String())
+			name := mapping.FoldName(l.String())
 			groups[name] = append(groups[name], l)
 		}
 		for name, group := range groups {
@@ -178,7 +177,7 @@ func assignNames(labels []*label, taken ...string) {
 	}
 	counts := map[string]int{}
 	for _, l := range labels {
-		counts[fold(l.String())]++
+		counts[mapping.FoldName(l.String())]++
 	}
 	used := map[string]bool{}
 	for _, name := range taken {
@@ -187,7 +186,7 @@ func assignNames(labels []*label, taken ...string) {
 	var clashing []*label
 	for _, l := range labels {
 		name := l.String()
-		if key := fold(name); !used[key] && (counts[key] == 1 || l.tag == "") {
+		if key := mapping.FoldName(name); !used[key] && (counts[key] == 1 || l.tag == "") {
 			*l.name, used[key] = name, true
 		} else {
 			clashing = append(clashing, l)
@@ -200,10 +199,10 @@ func assignNames(labels []*label, taken ...string) {
 			base += "_" + l.tag
 		}
 		name := base
-		for used[fold(name)] {
+		for used[mapping.FoldName(name)] {
 			next[base]++
 			name = base + "_" + strconv.Itoa(next[base]+1)
 		}
-		*l.name, used[fold(name)] = name, true
+		*l.name, used[mapping.FoldName(name)] = name, true
 	}
 }

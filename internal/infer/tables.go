@@ -199,11 +199,7 @@ func (b *builder) nameTables() {
 			labels[i].tag = "envelope"
 		}
 	}
-	devices := []string{"con", "prn", "aux", "nul"} // Windows has no folders of these names
-	for _, digit := range "123456789" {
-		devices = append(devices, "com"+string(digit), "lpt"+string(digit))
-	}
-	assignNames(labels, devices...)
+	assignNames(labels, mapping.DeviceNames...)
 }
 
 func (b *builder) hasTable(n *node) bool {

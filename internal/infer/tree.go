@@ -6,11 +6,10 @@ import (
 	"strings"
 
 	"github.com/bulkshred/bulkshred/internal/mapping"
+	"github.com/bulkshred/bulkshred/scanner"
 )
 
 const (
-	xmlNamespace  = "http://www.w3.org/XML/1998/namespace"
-	xsiNamespace  = "http://www.w3.org/2001/XMLSchema-instance"
 	atomNamespace = "http://www.w3.org/2005/Atom"
 	htmlNamespace = "http://www.w3.org/1999/xhtml"
 )
@@ -197,7 +196,7 @@ func (t *tree) nameTest(name Name, shared bool) mapping.Name {
 }
 
 func (t *tree) prefix(uri string) string {
-	if uri == xmlNamespace {
+	if uri == scanner.XMLNamespace {
 		return "xml"
 	}
 	if prefix, ok := t.prefixes[uri]; ok {
@@ -207,7 +206,7 @@ func (t *tree) prefix(uri string) string {
 	switch {
 	case uri == "":
 		base = "plain"
-	case uri == xsiNamespace:
+	case uri == scanner.XSINamespace:
 		base = "xsi"
 	case base == "" || strings.HasPrefix(base, "xml"):
 		base = "ns"

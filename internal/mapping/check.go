@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bulkshred/bulkshred/internal/value"
+	"github.com/bulkshred/bulkshred/scanner"
 	"github.com/bulkshred/bulkshred/writer"
 )
 
@@ -59,8 +60,8 @@ func checkNamespaces(namespaces map[string]string) *Error {
 		switch {
 		case prefix == "" || prefix == "xmlns" || leadingName(prefix) != prefix:
 			return problem("%q cannot be a prefix", prefix).fix("choose a short name; a default namespace needs none, as a name without a prefix matches in any namespace")
-		case prefix == "xml" && namespaces[prefix] != xmlNamespace:
-			return problem("the prefix xml always means %s", xmlNamespace).fix("choose another")
+		case prefix == "xml" && namespaces[prefix] != scanner.XMLNamespace:
+			return problem("the prefix xml always means %s", scanner.XMLNamespace).fix("choose another")
 		}
 	}
 	return nil
@@ -69,8 +70,14 @@ func checkNamespaces(namespaces map[string]string) *Error {
 // names finds those that a file system or a database would confuse.
 type names map[string]string
 
+// FoldName gives the same result for names that differ only in case, such as those with σ and ς.
+func FoldName(name string) string { return strings.ToLower(strings.ToUpper(name)) }
+
+// DeviceNames are those that Windows allows no folder to have.
+var DeviceNames = strings.Fields("con prn aux nul com1 com2 com3 com4 com5 com6 com7 com8 com9 lpt1 lpt2 lpt3 lpt4 lpt5 lpt6 lpt7 lpt8 lpt9")
+
 func (n names) add(name string) *Error {
-	folded := strings.ToLower(strings.ToUpper(name))
+	folded := FoldName(name)
 	if other, ok := n[folded]; ok {
 		return problem("the name clashes with %q", other).fix("rename one: names must differ in more than case")
 	}
@@ -109,9 +116,7 @@ func checkTableName(name string) *Error {
 	if strings.Trim(name, " .") != name {
 		return problem("the name becomes a folder, so it cannot start or end with a space or a dot").fix("remove it")
 	}
-	stem, _, _ := strings.Cut(strings.ToLower(name), ".")
-	isPort := len(stem) == 4 && (stem[:3] == "com" || stem[:3] == "lpt") && stem[3] >= '1' && stem[3] <= '9'
-	if isPort || slices.Contains([]string{"con", "prn", "aux", "nul"}, stem) {
+	if stem, _, _ := strings.Cut(strings.ToLower(name), "."); slices.Contains(DeviceNames, stem) {
 		return problem("the name becomes a folder, and Windows reserves it for a device").fix("rename it, say to %s_rows", stem)
 	}
 	return nil
@@ -207,11 +212,11 @@ func (k *checker) column(c *Column, at place, nesting, depth int) *Error {
 		}
 	}
 	if key := c.misplacedOption(); key != "" {
-		what := c.TypeName()
+		what := "column of type " + c.TypeName()
 		if c.Meta != NoMeta {
-			what = "meta"
+			what = "meta column"
 		}
-		return problem("%s does not apply to a %s column", key, what).fix("remove it").at(k.where[at.key(key)])
+		return problem("%s does not apply to a %s", key, what).fix("remove it").at(k.where[at.key(key)])
 	}
 	if len(c.Columns) > 0 {
 		return k.columnList(c.Columns, at, nesting+1, deepest(c.Path, depth))
@@ -239,7 +244,7 @@ func (k *checker) columnPath(c *Column, depth int) *Error {
 	for _, b := range c.Path.Branches {
 		switch {
 		case b.Attr != nil && (isStruct || c.Form != Text):
-			return problem("a %s column needs an element, but %q selects an attribute", c.TypeName(), c.Path).fix("end the path at the element")
+			return problem("a column of type %s needs an element, but %q selects an attribute", c.TypeName(), c.Path).fix("end the path at the element")
 		case b.Up >= depth:
 			return problem("path %q climbs above the root element", c.Path).fix("use fewer .. steps")
 		case (isStruct || c.List) && (b.Absolute != first.Absolute || b.Up != first.Up):

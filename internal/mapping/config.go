@@ -109,7 +109,11 @@ func parseConfigTable(text []byte, where lines) (*Mapping, *Error) {
 func (r *configReader) rows() (rows []configRow, _ *Error) {
 	for field, name := range configFields {
 		if r.index[field] < 0 {
-			return nil, problem("the config table's header has no %s", name).fix("start the file with the line %s", strings.Join(configFields[:], ",")).at(r.line)
+			err := problem("the config table's header has no %s", name)
+			if r.matches == 0 {
+				err = problem("the config table does not start with its header")
+			}
+			return nil, err.fix("start the file with the line %s", strings.Join(configFields[:], ",")).at(r.line)
 		}
 		if slices.Contains(r.header[r.index[field]+1:], name) {
 			return nil, problem("the config table's header has %s twice", name).fix("remove one").at(r.line)

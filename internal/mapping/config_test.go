@@ -68,7 +68,7 @@ func TestTagPaths(t *testing.T) {
 
 func TestConfigMistakes(t *testing.T) {
 	checkMistakes(t, "c.csv", []mistake{
-		{"", 0, "header has no id"},
+		{"", 0, "does not start with its header"},
 		{"1,T,a,a,STRING\n", 1, "start the file with"},
 		{"id,xml_type,path,column_name,data_type\n", 1, "no tag_path"},
 		{"ID," + configTable, 1, "id twice"},

@@ -291,3 +291,15 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestSyntaxErrorsQuoteTheirLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"tables:\n  t:\n    a: {path: b[1]}\n": `m:3: not valid YAML: did not find expected ',' or '}', at or after "a: {path: b[1]}"`,
+		"tables:\n\tt: 1\n":                    `m:2: not valid YAML: found character that cannot start any token, at or after "\tt: 1"`,
+		"@a\n":                                 `m:1: not valid YAML: found character that cannot start any token, at or after "@a"`,
+	} {
+		if _, err := Parse("m", []byte(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}

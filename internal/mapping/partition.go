@@ -78,9 +78,9 @@ func (t *Table) checkPartition(p Partition) *Error {
 	hasDate := kind == writer.Date || kind == writer.Timestamp || kind == writer.TimestampTZ
 	switch {
 	case c.List || len(c.Columns) > 0 || c.Form != Text || kind == writer.Binary || kind == writer.Float32 || kind == writer.Float64:
-		return problem("a %s column cannot name folders", c.TypeName()).fix("use a string, bool, integer, decimal, date or time column")
+		return problem("a column of type %s cannot name folders", c.TypeName()).fix("use a string, bool, integer, decimal, date or time column")
 	case p.By != ByValue && !hasDate:
-		return problem("%s() needs a date or a timestamp, not a %s", p.By, c.TypeName()).fix("change the column's type, or partition by its value")
+		return problem("%s() needs a date or a timestamp, not type %s", p.By, c.TypeName()).fix("change the column's type, or partition by its value")
 	case p.By != ByValue && slices.ContainsFunc(t.Columns, func(c Column) bool { return strings.EqualFold(c.Name, p.Key()) }):
 		return problem("its folders are named %s=, which readers would confuse with the column of that name", p.Key()).fix("rename that column")
 	case strings.ContainsFunc(p.Column, needsEscape) || strings.HasSuffix(p.Column, "."):

@@ -9,9 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/bulkshred/bulkshred/internal/suggest"
+	"github.com/bulkshred/bulkshred/scanner"
 )
-
-const xmlNamespace = "http://www.w3.org/XML/1998/namespace"
 
 const pathSyntax = "paths may use /a/b, //b, *, ., .., @x, b[2], b[@k='v'] and a|b"
 
@@ -121,13 +120,16 @@ func (p *pathParser) step(b *Branch, descendant bool) *Error {
 }
 
 func (p *pathParser) predicate() (pred Predicate, err *Error) {
-	unsupported := problem("unsupported predicate [%s", p.rest).fix("write a position from 1, as in b[2], or b[@k='v']")
+	text := p.rest
+	unsupported := func() *Error {
+		return problem("unsupported predicate [%s", text).fix("write a position from 1, as in b[2], or b[@k='v']")
+	}
 	if p.skip("@") {
 		if pred.Attr, err = p.attribute(); err != nil {
 			return pred, err
 		}
 		if !p.skip("=") || !p.peek("'") && !p.peek(`"`) {
-			return pred, unsupported
+			return pred, unsupported()
 		}
 		// Without the closing quote nothing is left, so the bracket is missed below.
 		pred.Value, p.rest, _ = strings.Cut(p.rest[1:], p.rest[:1])
@@ -135,12 +137,12 @@ func (p *pathParser) predicate() (pred Predicate, err *Error) {
 		rest := strings.TrimLeft(p.rest, "0123456789")
 		position, err := strconv.ParseInt(p.rest[:len(p.rest)-len(rest)], 10, 32)
 		if err != nil || position == 0 {
-			return pred, unsupported
+			return pred, unsupported()
 		}
 		pred.Position, p.rest = int(position), rest
 	}
 	if !p.skip("]") {
-		return pred, unsupported
+		return pred, unsupported()
 	}
 	return pred, nil
 }
@@ -191,7 +193,7 @@ func (p *pathParser) word() string {
 
 func (p *pathParser) resolve(prefix string) (string, *Error) {
 	if prefix == "xml" {
-		return xmlNamespace, nil
+		return scanner.XMLNamespace, nil
 	}
 	if uri, ok := p.namespaces[prefix]; ok {
 		return uri, nil
@@ -200,7 +202,7 @@ func (p *pathParser) resolve(prefix string) (string, *Error) {
 	if near, ok := suggest.Nearest(prefix, slices.Sorted(maps.Keys(p.namespaces))); ok {
 		return "", err.fix("did you mean %q? Otherwise declare it under namespaces", near)
 	}
-	return "", err.fix("declare it under namespaces, or drop it to match the name in any namespace")
+	return "", err.fix("drop it to match the name in any namespace, or declare it under namespaces in a YAML mapping")
 }
 
 // leadingName returns the XML name, without a colon, that text starts with. Beyond ASCII it takes

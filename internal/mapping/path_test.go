@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/bulkshred/bulkshred/scanner"
 )
 
 var testNamespaces = map[string]string{"pay": "urn:pay"}
@@ -34,7 +36,7 @@ func TestPathStructure(t *testing.T) {
 				Name:       Name{Prefix: "pay", URI: "urn:pay", Local: "a"},
 				Predicates: []Predicate{{Attr: Name{Local: "k"}, Value: "v"}, {Position: 2}},
 			}},
-			Attr: &Name{Prefix: "xml", URI: xmlNamespace, Local: "lang"},
+			Attr: &Name{Prefix: "xml", URI: scanner.XMLNamespace, Local: "lang"},
 		},
 		{Absolute: true, Steps: []Step{{Name: Name{Local: "r"}}}},
 		{},

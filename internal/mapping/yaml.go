@@ -3,6 +3,7 @@ package mapping
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -32,7 +33,7 @@ func parseDocument(text []byte) (*yaml.Node, *Error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, syntaxError(err)
+			return nil, syntaxError(err, text)
 		case isBlank(document.Content[0]):
 		case root != nil:
 			return nil, problem("a second YAML document starts here").fix("put all tables under one tables: key").at(document.Line)
@@ -42,13 +43,23 @@ func parseDocument(text []byte) (*yaml.Node, *Error) {
 	}
 }
 
+// The library counts lines from 0 for these causes, and from 1 for the others.
+var parserCauses = []string{"did not find expected ','", "did not find expected '-'", "did not find expected <", "did not find expected key", "did not find expected node"}
+
 // syntaxError takes apart the library's "yaml: line N: cause", as it has no error type for it.
-func syntaxError(err error) *Error {
+func syntaxError(err error, text []byte) *Error {
 	cause, line := strings.TrimPrefix(err.Error(), "yaml: "), 0
 	if rest, ok := strings.CutPrefix(cause, "line "); ok {
 		number, after, _ := strings.Cut(rest, ": ")
 		line, _ = strconv.Atoi(number)
 		cause = after
+	}
+	if line == 0 && strings.HasPrefix(cause, "found character") || slices.ContainsFunc(parserCauses, func(c string) bool { return strings.HasPrefix(cause, c) }) {
+		line++
+	}
+	// Quoting the line shows a tab or a no-break space for what it is.
+	if lines := bytes.Split(text, []byte("\n")); line > 0 && line <= len(lines) {
+		cause += fmt.Sprintf(", at or after %.60q", bytes.TrimLeft(lines[line-1], " "))
 	}
 	return problem("not valid YAML: %s", cause).fix("indent with spaces, and %s", quoteAdvice).at(line)
 }
