@@ -183,7 +183,7 @@ TEXT ·unescapeAVX2(SB), NOSPLIT, $0-96
 	MOVQ  stops_base+48(FP), R8
 	MOVQ  pos+72(FP), R11
 	LEAQ  ·commonReferences(SB), R13
-	MOVL  $(const_noReference*commonReference__size), R14
+	MOVL  $(const_referenceSlots*commonReference__size), R14
 	MOVQ  R11, R9
 	SHRQ  $6, R9
 	SHLQ  $3, R9

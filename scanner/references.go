@@ -6,18 +6,17 @@ import "encoding/binary"
 type commonReference struct {
 	word, mask uint64
 	size       int
-	written    uint32 // 1, or 0 for noReference
+	written    uint32 // 1, but 0 after the last slot
 	char       byte
 }
 
 const (
 	referenceSlots      = 32
 	referenceMultiplier = 0x6EC9D287
-	// noReference is the slot that the assembly takes at the end of a block, in place of a branch.
-	noReference = referenceSlots
 )
 
 // The references that fill escaped HTML. The multiplier gives the first four bytes of each a slot of its own.
+// After the slots comes an entry that does nothing, which the assembly takes at the end of a block.
 var commonReferences = func() (table [referenceSlots + 1]commonReference) {
 	for i := range referenceSlots {
 		table[i].word = 1 // which nothing gives under an empty mask

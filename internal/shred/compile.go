@@ -50,7 +50,10 @@ type op struct {
 	table  uint32
 	offset uint32 // of the event, from the start of its edge
 	link   uint32 // the slot of a new block that takes the register from
-	detail any
+	// A new block makes its counter, if any, go up, and keeps the count in the slot at position, if any.
+	counter  register
+	position uint32
+	detail   any
 }
 
 // absorbs reports whether o makes a block, and can do next's copy into it at no cost.
@@ -68,7 +71,6 @@ type program struct {
 	// Most edges only put their span in a cell. Such a last op is held here, where it costs less.
 	block register // never if there is none
 	slot  uint32
-	last  uint8 // the index of the last event
 }
 
 // compiler turns the nodes and edges of one scanner into ops, as they appear.
@@ -160,7 +162,7 @@ func (c *compiler) addItem(ops *[]op, t thread) (block register, slot uint32) {
 // compile gives the tape's new edges their programs.
 func (c *compiler) compile(t *scanner.Tape) {
 	for _, edge := range t.Edges[len(c.programs):] {
-		p := program{ops: deferOps(&edge[0]), last: uint8(len(edge) - 1)}
+		p := program{ops: deferOps(&edge[0])}
 		for i := range edge {
 			for _, o := range c.opsAt(edge, i) {
 				if o.event, o.offset = uint8(i), edge[i].From; !edge[i].Variable && o.code == opSpan {

@@ -30,11 +30,11 @@ func (b *builder) applyMatches() {
 
 func (b *builder) addAncestor(t thread) {
 	s, block := t.selector, b.fresh()
-	b.open = append(b.open, op{code: opBlock, guard: t.guard, reg: block, arg: uint32(s.scope.size)})
-	b.ancestors = append(b.ancestors, ancestorBlock{s, block, t.guard})
+	begin := op{code: opBlock, guard: t.guard, reg: block, arg: uint32(s.scope.size)}
 	if s.scope.counted && b.whole && (b.plan.hasRest || !b.matched(findRows)) {
-		b.open = append(b.open, op{code: opCount, guard: t.guard, reg: b.shared(0, s.scope)})
+		begin.counter = b.shared(0, s.scope)
 	}
+	b.open, b.ancestors = append(b.open, begin), append(b.ancestors, ancestorBlock{s, block, t.guard})
 	// An item below may itself be kept for longer than this element.
 	until := 0
 	for _, other := range b.threads {
@@ -48,21 +48,20 @@ func (b *builder) addAncestor(t thread) {
 func (b *builder) addRow(t thread) {
 	own, block := t.selector.scope, b.fresh()
 	table := own.table
-	if b.whole {
-		b.open = append(b.open, op{code: opRow, guard: t.guard, reg: block, arg: uint32(own.size), table: uint32(table.index)})
-	} else {
+	begin := op{code: opRow, guard: t.guard, reg: block, arg: uint32(own.size), table: uint32(table.index)}
+	if !b.whole {
 		// An envelope row is complete, and in whichever chunk that happens, when its element ends.
-		b.open = append(b.open, op{code: opBlock, guard: t.guard, reg: block, arg: uint32(own.size)})
+		begin.code = opBlock
 		b.close = append(b.close, op{code: opEmit, guard: t.guard, reg: block, table: uint32(table.index)})
 	}
 	if table.position > 0 {
-		counter := b.shared(b.depth-1, positionKey{table})
-		store := copyOp(t.guard, block, table.position, counter)
-		b.open, b.positions = append(b.open, op{code: opCount, guard: t.guard, reg: counter}, store), append(b.positions, store)
+		begin.counter, begin.position = b.shared(b.depth-1, positionKey{table}), uint32(table.position)
+		b.positions = append(b.positions, copyOp(t.guard, block, table.position, begin.counter))
 		if t.guard == always {
-			b.skip = append(b.skip, op{code: opCount, guard: always, reg: counter})
+			b.skip = append(b.skip, op{code: opCount, guard: always, reg: begin.counter})
 		}
 	}
+	b.open = append(b.open, begin)
 	if b.plan.hasParentIDs {
 		if table.parent > 0 {
 			b.open = append(b.open, copyOp(t.guard, block, table.parent, b.parent.enclosingRow))

@@ -14,8 +14,11 @@ func (w *worker) route(from, to int) {
 		if step, next = w.routeCommon(steps, step, next); step == to {
 			return
 		}
-		o := &w.programs[steps[step].Edge].ops[next]
-		if w.rareOp(o, scanner.Cursor{Step: uint32(step), Event: uint32(o.event)}) {
+		p := &w.programs[steps[step].Edge]
+		if next == len(p.ops) { // the cell is taken
+			fill(&w.cells[w.registers[p.block]+uint64(p.slot)], 0, step, uint8(len(w.tape.Edges[steps[step].Edge])-1))
+			step, next = step+1, 0
+		} else if o := &p.ops[next]; w.rareOp(o, scanner.Cursor{Step: uint32(step), Event: uint32(o.event)}) {
 			next++
 		}
 	}
@@ -25,17 +28,13 @@ func (w *worker) route(from, to int) {
 // Having none keeps the loop in registers.
 func (w *worker) routeCommon(steps []scanner.Step, i, k int) (int, int) {
 	programs, regs, cells := w.programs, w.registers, w.cells
-	for ; uint(i) < uint(len(steps)); i, k = i+1, 0 {
+	for uint(i) < uint(len(steps)) {
 		step := &steps[i]
 		p := &programs[step.Edge]
-		for ; uint(k) < uint(len(p.ops)); k++ {
-			o := &p.ops[k]
+		for ops := p.ops; uint(k) < uint(len(ops)); k++ {
+			o := &ops[k]
 			switch {
 			case regs[o.guard] == 0:
-			case o.code == opCopy:
-				cells[regs[o.reg]+uint64(o.arg)] = regs[o.from]
-			case o.code == opCount:
-				regs[o.reg]++
 			case o.code == opRow || o.code == opBlock:
 				block := w.top
 				if block+int(o.arg) > len(cells) {
@@ -43,19 +42,28 @@ func (w *worker) routeCommon(steps []scanner.Step, i, k int) (int, int) {
 				}
 				if o.code == opRow {
 					rows := &w.rows[o.table]
-					if len(*rows) == cap(*rows) {
+					n := len(*rows)
+					if n == cap(*rows) {
 						return i, k
 					}
-					*rows = (*rows)[:len(*rows)+1]
-					(*rows)[len(*rows)-1] = block
+					*rows = (*rows)[:n+1]
+					(*rows)[n] = block
+				}
+				if o.counter != never {
+					regs[o.counter]++
+					cells[block+int(o.position)] = regs[o.counter]
 				}
 				w.top, regs[o.reg] = block+int(o.arg), uint64(block)
 				cells[block+int(o.link)] = regs[o.from]
 				cells[block+cursorSlot], cells[block+startSlot] = cursorCell(i, o.event), uint64(step.At+o.offset)
-			case o.code == opSpan:
-				fill(&cells[regs[o.reg]+uint64(o.arg)], spanCell(step), i, o.event)
+			case o.code == opCount:
+				regs[o.reg]++
 			case o.code == opSet:
 				regs[o.reg] = regs[o.from]
+			case o.code == opCopy:
+				cells[regs[o.reg]+uint64(o.arg)] = regs[o.from]
+			case o.code == opSpan:
+				fill(&cells[regs[o.reg]+uint64(o.arg)], spanCell(step), i, o.event)
 			case o.code == opPush:
 				last := &cells[regs[o.reg]+uint64(o.arg)]
 				cells[regs[o.from]+previousSlot], *last = *last, regs[o.from]
@@ -65,9 +73,24 @@ func (w *worker) routeCommon(steps []scanner.Step, i, k int) (int, int) {
 				return i, k
 			}
 		}
-		if p.block != never {
-			fill(&cells[regs[p.block]+uint64(p.slot)], spanCell(step), i, p.last)
+		// Steps that only store their span stay in this loop.
+		for {
+			if p.block != never {
+				cell := &cells[regs[p.block]+uint64(p.slot)]
+				if *cell != 0 {
+					return i, len(p.ops)
+				}
+				*cell = spanCell(step)
+			}
+			if i++; uint(i) >= uint(len(steps)) {
+				break
+			}
+			step = &steps[i]
+			if p = &programs[step.Edge]; len(p.ops) > 0 {
+				break
+			}
 		}
+		k = 0
 	}
 	return i, 0
 }
