@@ -23,6 +23,7 @@ func run(ctx context.Context, verb, input string, args []string) error {
 	var opts bulkshred.ShredOptions
 	out := flag.String("o", "", "output folder")
 	flag.StringVar(&opts.Format, "format", "", "parquet or csv")
+	flag.StringVar(&opts.Compression, "compression", "", "of the files or pieces")
 	flag.Func("m", "mapping file", func(path string) (err error) {
 		opts.Mapping, err = bulkshred.LoadMapping(path)
 		return err
@@ -39,6 +40,9 @@ func run(ctx context.Context, verb, input string, args []string) error {
 		if err == nil {
 			_, err = os.Stdout.Write(mapping.YAML())
 		}
+		return err
+	case "split":
+		_, err := bulkshred.Split(ctx, []string{input}, *out, bulkshred.SplitOptions{Compression: opts.Compression})
 		return err
 	case "verify":
 		report, err := bulkshred.Verify(ctx, input, bulkshred.VerifyOptions{})
