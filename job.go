@@ -45,13 +45,14 @@ func newJob(options ShredOptions) (*job, error) {
 
 // run shreds into ds the sources that its plan left to do.
 func (j *job) run(ctx context.Context, ds *dataset.Dataset, sources []*pipeline.Source, entries []*dataset.Source) (outcome dataset.Outcome) {
-	var todo []*pipeline.Source
+	todo := make([]*pipeline.Source, 0, len(sources))
 	for i, entry := range entries {
 		j.hasRecords = j.hasRecords || entry.Done.Read > 0
 		if entry.Action == dataset.Skip {
 			continue
 		}
-		s := &pipeline.Source{Source: sources[i].Source, From: sources[i].From, Stop: sources[i].Stop}
+		s := sources[i]
+		*s = pipeline.Source{Source: s.Source, From: s.From, Stop: s.Stop} // inference may have read it
 		if entry.Action == dataset.Resume {
 			if err := json.Unmarshal(entry.Checkpoint, &s.From); err != nil {
 				return dataset.Outcome{Err: fmt.Errorf("%s: its checkpoint is damaged: %w", s.Name, err), Source: entry}

@@ -96,7 +96,7 @@ func (d *Dataset) prepare(source *Source, piece *Piece) ([]load, error) {
 // feed is the source whose pieces are arriving.
 type feed struct {
 	source   *Source
-	counts   SourceEntry // since its last commit
+	counts   *SourceEntry // since its last commit
 	unmapped pathCounts
 	// A source's rows are held back until it has ended, and may share packs, or has proved large.
 	// From then on it is alone in the epoch, which can be thrown away if it fails.
@@ -110,7 +110,7 @@ type feed struct {
 func (d *Dataset) take(w *Work, loads []load) error {
 	source, piece := w.source, w.piece
 	if d.feed == nil {
-		d.feed = &feed{source: source, counts: source.entry()}
+		d.feed = &feed{source: source, counts: new(source.entry())}
 		d.feed.counts.Rows = make([]int64, len(d.tables)-1)
 		if source.Action == Resume || piece.End == nil && (len(d.epoch.sources) == 0 || source.Size >= largeSource) {
 			d.isolate()
@@ -183,7 +183,7 @@ func (d *Dataset) finish(end *SourceEnd) {
 	entry := d.feed.counts
 	entry.Complete, entry.Size, entry.CRC32C, entry.SHA256 = true, end.Size, Checksum(end.CRC32C), end.SHA256
 	entry.Skipped = slices.Clone(end.Skipped)
-	d.epoch.sources = append(d.epoch.sources, &entry)
+	d.epoch.sources = append(d.epoch.sources, entry)
 	d.epoch.unmapped.merge(d.feed.unmapped)
 	d.feed = nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bulkshred/bulkshred/internal/linejson"
 	"github.com/bulkshred/bulkshred/internal/store"
 	"github.com/bulkshred/bulkshred/internal/validtext"
 	"github.com/bulkshred/bulkshred/writer"
@@ -33,8 +34,8 @@ type Summary struct {
 	Rejects        TableSummary
 	Unmapped       []PathCount
 	UnmappedOther  int64
-	// Manifest is the whole dataset after the run. It is nil after a dry run, a task, a failed
-	// replacement and an error.
+	// Manifest is the whole dataset after the run, without its Sources. It is nil after a dry run,
+	// a task, a failed replacement and an error.
 	Manifest *Manifest
 
 	unmapped pathCounts
@@ -137,9 +138,10 @@ func (d *Dataset) conclude(outcome Outcome) error {
 	if err := d.writeManifest(); err != nil {
 		return err
 	}
-	d.summary.Manifest = s.manifest
+	d.summary.Manifest, s.manifest.Sources = s.manifest, nil
 	if d.opts.Plan != "" {
-		return errors.Join(d.clear(path.Join(tasksDir, d.opts.Plan), nil), d.store.Sweep(d.ctx))
+		dir := path.Join(tasksDir, d.opts.Plan)
+		return errors.Join(store.Clear(d.ctx, d.store, dir, nil), d.store.Sweep(d.ctx, dir))
 	}
 	return nil
 }
@@ -149,13 +151,9 @@ func (d *Dataset) conclude(outcome Outcome) error {
 func (d *Dataset) closingRecord(outcome Outcome) *record {
 	r, l := &record{}, d.state.current
 	if outcome.Err == nil {
-		planned := make(map[string]bool, len(d.planned))
-		for _, s := range d.planned {
-			planned[s.key()] = true
-		}
 		for _, entry := range l.incomplete() {
 			unread := entry.Error == "" && entry.Dropped == nil && l.progress[entry.Key] == nil
-			if unread || !planned[entry.Key] && d.state.replaced != nil {
+			if unread || d.plannedByKey[entry.Key] == nil && d.state.replaced != nil {
 				r.Unlist, r.Forget = append(r.Unlist, entry.Key), append(r.Forget, entry.Key)
 			}
 		}
@@ -276,13 +274,13 @@ func (d *Dataset) writeManifest() error {
 		if s.manifest == nil {
 			mode = store.New
 		}
-		if err := d.writeJSON(ManifestName, mode, m.encode); err != nil {
+		if err := d.writeJSON(ManifestName, mode, m, linejson.Of("sources", slices.Concat(l.complete, l.incomplete()))); err != nil {
 			return err
 		}
 		s.manifest = m
 	}
 	folded := journalName(s.manifest.Counters.Journal)
-	return d.removeAll(slices.DeleteFunc(s.journal, func(name string) bool { return name > folded }))
+	return store.RemoveAll(d.ctx, d.store, slices.DeleteFunc(s.journal, func(name string) bool { return name > folded }))
 }
 
 func (d *Dataset) summarise() Summary {

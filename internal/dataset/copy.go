@@ -59,7 +59,16 @@ func (p *picker) sortByFolder() []run {
 			p.used = append(p.used, folder)
 		}
 	}
-	slices.Sort(p.used)
+	if len(p.places) > 8*len(p.used) {
+		slices.Sort(p.used)
+	} else { // looking at every folder is quicker
+		p.used = p.used[:0]
+		for folder, rows := range p.places {
+			if rows > 0 {
+				p.used = append(p.used, int32(folder))
+			}
+		}
+	}
 	runs := make([]run, len(p.used))
 	var at int32
 	for i, folder := range p.used {

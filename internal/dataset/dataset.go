@@ -94,11 +94,7 @@ func Open(ctx context.Context, st store.Store, opts Options) (*Dataset, error) {
 		return nil, err
 	}
 	if !opts.DryRun {
-		d.unlock, err = st.Lock(ctx, lockName)
-		if errors.Is(err, store.ErrLocked) {
-			return nil, fmt.Errorf("another run is writing to %s; wait for it to end, or choose another output folder: %w", st.Location(""), err)
-		}
-		if err != nil {
+		if d.unlock, err = st.Lock(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/bulkshred/bulkshred/internal/store"
 	"github.com/bulkshred/bulkshred/writer"
 )
 
@@ -114,7 +115,7 @@ func (d *Dataset) write(loads []load) {
 func (d *Dataset) commit(checkpoint json.RawMessage) {
 	r := &record{Forget: d.epoch.forget, Sources: d.epoch.sources, Unmapped: d.epoch.unmapped}
 	if f := d.feed; f != nil && f.alone {
-		r.Progress = &progress{Source: f.counts, Checkpoint: checkpoint, Unmapped: f.unmapped}
+		r.Progress = &progress{Source: *f.counts, Checkpoint: checkpoint, Unmapped: f.unmapped}
 		f.counts.Records, f.counts.Rows, f.unmapped = Records{}, make([]int64, len(f.counts.Rows)), nil
 	} else if len(r.Sources) == 0 {
 		return
@@ -185,5 +186,5 @@ func (d *Dataset) lap() float64 {
 }
 
 func (d *Dataset) removePacks(packs []*pack) error {
-	return each(packs, func(p *pack) error { return d.store.Remove(d.ctx, p.Name) })
+	return store.Each(packs, func(p *pack) error { return d.store.Remove(d.ctx, p.Name) })
 }

@@ -352,8 +352,7 @@ func sameRows(t tester, what string, got, want []row) {
 // audit checks the dataset against its manifest, and that it holds the rows of just these inputs.
 func audit(t tester, dir string, want []*input) *dataset.Manifest {
 	t.Helper()
-	m, err := dataset.ReadManifest(context.Background(), openStore(t, dir))
-	check(t, err)
+	m := readManifest(t, dir)
 	var complete []dataset.SourceEntry
 	var read int64
 	for i, s := range m.Sources {
@@ -465,3 +464,9 @@ func auditFiles(t tester, dir string, m *dataset.Manifest) {
 }
 
 func repeat(records, pieces int) []int { return slices.Repeat([]int{records}, pieces) }
+
+func readManifest(t tester, dir string) *dataset.Manifest {
+	m, err := dataset.ReadManifest(context.Background(), openStore(t, dir))
+	check(t, err)
+	return m
+}

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"fmt"
@@ -50,6 +51,12 @@ func (h *heap) of(folder int) []heapSlice {
 	return h.slices[start(folder):start(folder+1)]
 }
 
+// The columns of one parent have the same Index, which is stored once.
+const (
+	ownIndex = iota
+	sameIndex
+)
+
 // read fills b, which must have the table's columns, and returns buf for the next call.
 func (h *heap) read(s heapSlice, b *writer.Batch, buf []byte) ([]byte, error) {
 	buf = slices.Grow(buf[:0], int(s.size))[:s.size]
@@ -63,7 +70,12 @@ func (h *heap) read(s heapSlice, b *writer.Batch, buf []byte) ([]byte, error) {
 	b.Rows = takeCount(&rest)
 	for i := range b.Columns {
 		v := &b.Columns[i]
-		v.Def, v.Rep, v.Index = takeRaw(v.Def, &rest), takeRaw(v.Rep, &rest), takeRaw(v.Index, &rest)
+		v.Def, v.Rep = takeRaw(v.Def, &rest), takeRaw(v.Rep, &rest)
+		if takeCount(&rest) == sameIndex {
+			v.Index = append(v.Index[:0], b.Columns[i-1].Index...)
+		} else {
+			v.Index = takeRaw(v.Index, &rest)
+		}
 		v.Int32, v.Int64, v.Int128 = takeRaw(v.Int32, &rest), takeRaw(v.Int64, &rest), takeRaw(v.Int128, &rest)
 		v.Float32, v.Float64 = takeRaw(v.Float32, &rest), takeRaw(v.Float64, &rest)
 		v.Spans, v.Bytes = takeRaw(v.Spans, &rest), takeRaw(v.Bytes, &rest)
@@ -76,7 +88,12 @@ func appendBatch(data []byte, b *writer.Batch) []byte {
 	data = binary.AppendUvarint(data, uint64(b.Rows))
 	for i := range b.Columns {
 		v := &b.Columns[i]
-		data = appendRaw(appendRaw(appendRaw(data, v.Def), v.Rep), v.Index)
+		data = appendRaw(appendRaw(data, v.Def), v.Rep)
+		if i > 0 && bytes.Equal(bytesOf(v.Index), bytesOf(b.Columns[i-1].Index)) {
+			data = append(data, sameIndex)
+		} else {
+			data = appendRaw(append(data, ownIndex), v.Index)
+		}
 		data = appendRaw(appendRaw(appendRaw(data, v.Int32), v.Int64), v.Int128)
 		data = appendRaw(appendRaw(data, v.Float32), v.Float64)
 		data = appendRaw(appendRaw(data, v.Spans), v.Bytes)

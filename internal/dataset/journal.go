@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bulkshred/bulkshred/internal/linejson"
 	"github.com/bulkshred/bulkshred/internal/store"
 )
 
@@ -19,7 +19,6 @@ const (
 	journalDir = WorkName + "/journal"
 	stagedDir  = WorkName + "/staged"
 	tasksDir   = WorkName + "/tasks"
-	lockName   = "writer"
 )
 
 const maxRecordSources = 1000
@@ -27,7 +26,7 @@ const maxRecordSources = 1000
 // journalEntry is one object of the journal. Its records take effect together.
 type journalEntry struct {
 	FormatVersion int       `json:"format_version"`
-	Records       []*record `json:"records"`
+	Records       []*record `json:"records,omitempty"`
 }
 
 // record is one change. Its fields take effect in the order they have here.
@@ -210,11 +209,7 @@ func (d *Dataset) flush() error {
 		return nil
 	}
 	name := journalName(d.state.sequence + 1)
-	err := d.writeJSON(name, store.New, func(w *bufio.Writer) error {
-		fmt.Fprintf(w, `{"format_version": %d, "records": `, FormatVersion)
-		return endWithArray(w, d.unflushed)
-	})
-	if err != nil {
+	if err := d.writeJSON(name, store.New, journalEntry{FormatVersion: FormatVersion}, linejson.Of("records", d.unflushed)); err != nil {
 		return err
 	}
 	d.state.sequence++

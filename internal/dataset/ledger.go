@@ -56,7 +56,8 @@ type pack struct {
 	Totals   []total    `json:"totals"`
 	Segments []*segment `json:"segments"`
 
-	published int // segments
+	footed    bool // a segment that is alone in its file can be copied as it is
+	published int  // segments
 }
 
 // segment is a complete Parquet or CSV file inside a pack.
@@ -298,6 +299,9 @@ func (l *ledger) staged(names map[string]bool) {
 
 // incomplete returns the sources that have no rows in the dataset, in the order they were first seen.
 func (l *ledger) incomplete() (entries []*SourceEntry) {
+	if len(l.complete) == len(l.sources) {
+		return nil
+	}
 	for _, entry := range l.sources {
 		if !entry.Complete {
 			entries = append(entries, entry)
@@ -348,17 +352,15 @@ func ledgerOf(m *Manifest) (*ledger, error) {
 	return l, nil
 }
 
-// manifest leaves the version, the time and the counters that span ledgers to the caller.
+// manifest leaves the sources, the version, the time and the counters that span ledgers to the caller.
 func (l *ledger) manifest(tables []*table) *Manifest {
 	m := &Manifest{
 		Kind: manifestKind, FormatVersion: FormatVersion, Definition: l.definition,
 		ElapsedSeconds: math.Round(l.elapsed*1e6) / 1e6, Complete: len(l.complete) == len(l.sources),
 		Counters: Counters{NextID: l.nextID}, Plans: l.plans, Skipped: slices.Sorted(maps.Keys(l.skipped)),
-		Sources: make([]SourceEntry, 0, len(l.sources)),
 	}
 	m.Unmapped, m.UnmappedOther = l.unmapped.sorted()
 	for _, entry := range slices.Concat(l.complete, l.incomplete()) {
-		m.Sources = append(m.Sources, *entry)
 		m.Records.add(entry.Records)
 	}
 	for i, t := range l.tables {

@@ -3,6 +3,7 @@ package dataset
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/bulkshred/bulkshred/internal/linejson"
 	"github.com/bulkshred/bulkshred/internal/store"
 )
 
@@ -227,51 +229,14 @@ func foreign(where string) error {
 	return fmt.Errorf("%s is in the way, and is not a file that bulkshred wrote for this dataset; move it, or choose another output folder", where)
 }
 
-// encode indents the manifest, but gives each source a single line, since there may be millions.
-func (m *Manifest) encode(w *bufio.Writer) error {
-	head := *m
-	head.Sources = nil
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
-	if err := enc.Encode(&head); err != nil {
-		return err
-	}
-	fmt.Fprintf(w, "%s,\n  \"sources\": ", bytes.TrimSuffix(buf.Bytes(), []byte("\n}\n")))
-	return endWithArray(w, m.Sources)
-}
-
-// endWithArray writes the last value of an object and closes it, with one item in memory at a time.
-func endWithArray[T any](w *bufio.Writer, items []T) error {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	buf.WriteByte('[')
-	for i := range items {
-		if i > 0 {
-			buf.WriteByte(',')
-		}
-		buf.WriteString("\n    ")
-		if err := enc.Encode(&items[i]); err != nil {
-			return err
-		}
-		buf.Truncate(buf.Len() - len("\n"))
-		if _, err := buf.WriteTo(w); err != nil {
-			return err
-		}
-	}
-	fmt.Fprintf(w, "%s\n  ]\n}\n", &buf)
-	return w.Flush()
-}
-
-func (d *Dataset) writeJSON(name string, mode store.Mode, encode func(*bufio.Writer) error) error {
+func (d *Dataset) writeJSON(name string, mode store.Mode, head any, array linejson.Array) error {
 	out, err := d.store.Create(d.ctx, name, mode)
 	if err != nil {
 		return err
 	}
 	defer out.Abort()
-	if err := encode(bufio.NewWriterSize(out, 64<<10)); err != nil {
+	buffer := bufio.NewWriterSize(out, 64<<10)
+	if err := cmp.Or(linejson.Write(buffer, head, array), buffer.Flush()); err != nil {
 		return err
 	}
 	return out.Commit()

@@ -94,7 +94,7 @@ func TestAnyHistoryEndsWithEachRowOnce(t *testing.T) {
 				}
 			default:
 				finished := slices.DeleteFunc(good, func(in *input) bool {
-					return !slices.ContainsFunc(summary.Manifest.Sources, func(s dataset.SourceEntry) bool { return s.Name == in.name && s.Complete })
+					return !slices.ContainsFunc(readManifest(t, dir).Sources, func(s dataset.SourceEntry) bool { return s.Name == in.name && s.Complete })
 				})
 				if known && len(finished) != len(held)+summary.SourcesDone {
 					t.Fatalf("%d sources finished after %d and %+v", len(finished), len(held), summary)

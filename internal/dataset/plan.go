@@ -83,13 +83,14 @@ func (d *Dataset) Plan(sources []*Source, checksum func(i int) (SourceEnd, error
 		return err
 	}
 	l := d.state.current
-	nextID, seen := l.nextID, make(map[string]bool, len(sources))
+	nextID := l.nextID
+	d.plannedByKey = make(map[string]*Source, len(sources))
 	for i, s := range sources {
 		key, entry, span := s.key(), known[i], idSpan(s.Size)
-		if seen[key] {
+		if d.plannedByKey[key] != nil {
 			return fmt.Errorf("%s is among the inputs twice; name it once", s.Name)
 		}
-		seen[key] = true
+		d.plannedByKey[key] = s
 		s.Action, s.Checkpoint, s.Done = Start, nil, Records{}
 		// A mended source keeps its ids unless it has grown far beyond them.
 		if entry != nil && (entry.Complete || entry.IDSpan >= span/16) {

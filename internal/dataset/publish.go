@@ -12,32 +12,15 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/bulkshred/bulkshred/internal/store"
 	"github.com/bulkshred/bulkshred/writer"
 )
-
-// storeCalls is how many store operations run at once. They wait for syncs or replies, not for cores.
-const storeCalls = 16
 
 // maxSegments keeps a file of very small segments far from Parquet's limit on row groups.
 const maxSegments = 1024
 
 // A task's file that has at least this part of the file size is published as it is.
 const taskFileShare = 32
-
-// each runs do on the items, several at once, and stops at the first error.
-func each[T any](items []T, do func(T) error) error {
-	group, ctx := errgroup.WithContext(context.Background())
-	group.SetLimit(storeCalls)
-	for _, item := range items {
-		if ctx.Err() != nil {
-			break
-		}
-		group.Go(func() error { return do(item) })
-	}
-	return group.Wait()
-}
 
 // nextGroup returns how many of the segments make the next file, or 0 if it is not full yet.
 func (d *Dataset) nextGroup(segments []*segment, all bool) int {
@@ -88,7 +71,8 @@ func (d *Dataset) assemble(all bool) error {
 	if len(groups) == 0 {
 		return nil
 	}
-	if err := each(groups, func(g *group) error { return d.join(&g.publication, g.segments) }); err != nil {
+	memory := d.opts.Memory / 2 / int64(min(len(groups), store.Calls))
+	if err := store.Each(groups, func(g *group) error { return d.join(&g.publication, g.segments, memory) }); err != nil {
 		return err
 	}
 	r := &record{}
@@ -99,11 +83,15 @@ func (d *Dataset) assemble(all bool) error {
 }
 
 // join makes the staged object of a publication.
-func (d *Dataset) join(p *publication, segments []*segment) error {
-	if s := segments[0]; len(segments) == 1 && s.pack.Whole {
+func (d *Dataset) join(p *publication, segments []*segment, memory int64) error {
+	if s := segments[0]; len(segments) == 1 && (s.pack.Whole || s.pack.footed) {
 		p.From, p.File.Rows, p.File.Bytes, p.File.CRC32C = s.pack.Name, s.Rows, s.Bytes, s.CRC32C
-		_, err := d.store.Stat(d.ctx, p.From)
-		return d.explainLoss(err)
+		if s.pack.Whole {
+			_, err := d.store.Stat(d.ctx, p.From)
+			return d.explainLoss(err)
+		}
+		p.From = d.stageName()
+		return d.readSegment(s, memory, func(data *io.SectionReader) error { return d.copyTo(p.From, data, s.CRC32C) })
 	}
 	t := d.tables[p.Table]
 	var sources sourceList
@@ -114,8 +102,12 @@ func (d *Dataset) join(p *publication, segments []*segment) error {
 	}
 	_, err := d.stage(p, t.schema, sources, func(file *writer.File) error {
 		for _, s := range segments {
-			if err := d.concat(file, s, len(t.leaves)); err != nil {
-				return fmt.Errorf("join staged rows of %s from %s: %w", t.name, d.store.Location(s.pack.Name), err)
+			// The ledger has the columns' totals already.
+			summary := writer.Summary{Rows: s.Rows, Bytes: s.Bytes, CRC32C: uint32(s.CRC32C), Columns: make([]writer.ColumnSummary, len(t.leaves))}
+			if err := d.readSegment(s, memory, func(data *io.SectionReader) error {
+				return file.Concat(writer.Part{Data: data, Mark: writer.Mark{Summary: summary}})
+			}); err != nil {
+				return err
 			}
 		}
 		return nil
@@ -123,15 +115,39 @@ func (d *Dataset) join(p *publication, segments []*segment) error {
 	return err
 }
 
-func (d *Dataset) concat(file *writer.File, s *segment, leaves int) error {
+func (d *Dataset) readSegment(s *segment, memory int64, read func(*io.SectionReader) error) error {
 	object, err := d.store.Open(d.ctx, s.pack.Name)
 	if err != nil {
 		return d.explainLoss(err)
 	}
 	defer object.Close()
-	// The ledger has the columns' totals already.
-	summary := writer.Summary{Rows: s.Rows, Bytes: s.Bytes, CRC32C: uint32(s.CRC32C), Columns: make([]writer.ColumnSummary, leaves)}
-	return file.Concat(writer.Part{Data: io.NewSectionReader(object, s.Offset, s.Bytes), Mark: writer.Mark{Summary: summary}})
+	store.Narrow(object, s.Offset, s.Bytes, memory)
+	if err := read(io.NewSectionReader(object, s.Offset, s.Bytes)); err != nil {
+		return fmt.Errorf("join the staged rows in %s: %w", d.store.Location(s.pack.Name), err)
+	}
+	return nil
+}
+
+func (d *Dataset) copyTo(name string, data *io.SectionReader, want Checksum) error {
+	out, err := d.store.Create(d.ctx, name, store.New)
+	if err != nil {
+		return err
+	}
+	defer out.Abort()
+	switch sum, err := checksumOf(data, out); {
+	case err != nil:
+		return err
+	case sum != want:
+		return errors.New("they changed after they were written")
+	}
+	return out.Commit()
+}
+
+// checksumOf also copies the data to w.
+func checksumOf(data *io.SectionReader, w io.Writer) (Checksum, error) {
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	_, err := io.CopyBuffer(io.MultiWriter(sum, w), data, make([]byte, min(data.Size()+1, 256<<10)))
+	return Checksum(sum.Sum32()), err
 }
 
 func (d *Dataset) explainLoss(err error) error {
@@ -167,14 +183,14 @@ func (d *Dataset) settle() error {
 		return err
 	}
 	s := d.state
-	if err := each(s.doomed, d.withdraw); err != nil {
+	if err := store.Each(s.doomed, d.withdraw); err != nil {
 		return err
 	}
 	l := s.visible()
 	if l == nil {
 		return nil
 	}
-	err := each(l.unmoved, func(p publication) error {
+	err := store.Each(l.unmoved, func(p publication) error {
 		if _, listed := l.tables[p.Table].files[p.File.Path]; !listed {
 			return d.store.Remove(d.ctx, p.From)
 		}
@@ -186,11 +202,7 @@ func (d *Dataset) settle() error {
 	d.summary.countFiles(l, l.unmoved)
 	garbage := slices.Concat(s.garbage, s.current.garbage)
 	s.doomed, s.garbage, s.current.garbage, l.unmoved = nil, nil, nil, nil
-	return d.removeAll(garbage)
-}
-
-func (d *Dataset) removeAll(names []string) error {
-	return each(names, func(name string) error { return d.store.Remove(d.ctx, name) })
+	return store.RemoveAll(d.ctx, d.store, garbage)
 }
 
 // withdraw deletes a file, unless something else has taken its name.
@@ -226,11 +238,10 @@ func (d *Dataset) move(p publication) error {
 		return err
 	}
 	defer object.Close()
-	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	if _, err := io.CopyBuffer(sum, io.NewSectionReader(object, 0, object.Size()), make([]byte, 4<<20)); err != nil {
+	switch sum, err := checksumOf(io.NewSectionReader(object, 0, object.Size()), io.Discard); {
+	case err != nil:
 		return err
-	}
-	if Checksum(sum.Sum32()) != p.File.CRC32C {
+	case sum != p.File.CRC32C:
 		return foreign(d.store.Location(p.File.Path))
 	}
 	return d.store.Remove(d.ctx, p.From)
@@ -238,10 +249,12 @@ func (d *Dataset) move(p publication) error {
 
 // recover finishes what the journal announced, and deletes what it never heard of.
 func (d *Dataset) recover() error {
-	if d.opts.Plan == "" { // else tasks may still be writing
-		if err := d.store.Sweep(d.ctx); err != nil {
-			return err
-		}
+	ours := []string{ManifestName, stagedDir, journalDir} // tasks may be writing in theirs
+	for _, t := range d.tables {
+		ours = append(ours, t.name)
+	}
+	if err := d.store.Sweep(d.ctx, ours...); err != nil {
+		return err
 	}
 	if err := d.settle(); err != nil {
 		return err
@@ -253,21 +266,7 @@ func (d *Dataset) recover() error {
 			l.staged(needed)
 		}
 	}
-	return d.clear(stagedDir, needed)
-}
-
-// clear empties one of our hidden folders, except for what is needed.
-func (d *Dataset) clear(dir string, needed map[string]bool) error {
-	var names []string
-	for info, err := range d.store.List(d.ctx, dir) {
-		if err != nil {
-			return err
-		}
-		if !needed[info.Name] {
-			names = append(names, info.Name)
-		}
-	}
-	return d.removeAll(names)
+	return store.Clear(d.ctx, d.store, stagedDir, needed)
 }
 
 // checkFolders refuses to go on where a table would end up with rows missing or with rows of others.

@@ -47,6 +47,7 @@ func (d *Dataset) spill(toPacks bool) {
 			continue
 		}
 		f := d.newPack(t)
+		f.footed = toPacks && d.feed == nil && !d.due && d.task == nil // the run's last
 		s.heaps, t.heaps, t.heaped = t.heaps, nil, 0
 		d.spawn(d.spillSlots, f.done, func() error { return s.writePack(f, loads) })
 	}
@@ -69,7 +70,7 @@ func (d *Dataset) dropHeaps(t *table) {
 }
 
 func (d *Dataset) removeHeaps(heaps []*heap) error {
-	return each(heaps, func(h *heap) error { return d.store.Remove(d.ctx, h.name) })
+	return store.Each(heaps, func(h *heap) error { return d.store.Remove(d.ctx, h.name) })
 }
 
 // spiller writes one pack or heap.
@@ -104,9 +105,10 @@ func (s *spiller) writePack(f *futurePack, loads []load) error {
 	if s.d.failed() != nil {
 		return nil
 	}
-	err := each(s.heaps, func(h *heap) error {
+	err := store.Each(s.heaps, func(h *heap) error {
 		object, err := s.d.store.Open(s.d.ctx, h.name)
 		if err == nil {
+			store.Narrow(object, 0, h.size, s.d.opts.Memory/4/int64(len(s.heaps)))
 			h.object = object
 		}
 		return err
@@ -221,7 +223,11 @@ func (s *spiller) writeSegment(f *futurePack, r *folderReader) error {
 			return err
 		}
 	}
-	summary, err := file.Close(nil)
+	var footer []writer.KeyValue
+	if f.footed {
+		footer = s.d.footer(f.Sources)
+	}
+	summary, err := file.Close(footer)
 	if err != nil {
 		return err
 	}

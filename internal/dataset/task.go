@@ -96,7 +96,7 @@ func (d *Dataset) closeTask(succeeded bool, err error) error {
 	for n := range d.stageCount.Load() {
 		names = append(names, fmt.Sprint(d.stagePrefix, "-", n+1))
 	}
-	return errors.Join(err, d.removeAll(names))
+	return errors.Join(err, store.RemoveAll(d.ctx, d.store, names))
 }
 
 // ReadResult returns the result of a task, or fs.ErrNotExist if no attempt has finished.
@@ -136,12 +136,6 @@ func (d *Dataset) Adopt(result *Result) error {
 	l := d.state.current
 	if difference := result.definition.difference(&l.definition); difference != "" {
 		return fmt.Errorf("task %s does not fit the dataset: %s; plan again", result.name, difference)
-	}
-	if d.plannedByKey == nil {
-		d.plannedByKey = make(map[string]*Source, len(d.planned))
-		for _, s := range d.planned {
-			d.plannedByKey[s.key()] = s
-		}
 	}
 	for _, r := range result.records {
 		// Once one range has dropped a source, its other ranges count for nothing.

@@ -7,16 +7,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bulkshred/bulkshred/internal/pipeline"
+	"github.com/bulkshred/bulkshred/internal/store"
 )
-
-// storeCalls is how many reads wait for a store at once.
-const storeCalls = 16
 
 // Divide fills in the plan's tasks, in the order of its sources.
 func (p *Plan) Divide(ctx context.Context, c *Cutter) error {
 	cuts, exact := make([][]cut, len(p.Sources)), make([]bool, len(p.Sources))
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(storeCalls / 2)
+	group.SetLimit(store.Calls / 2)
 	for i := range p.Sources {
 		if s := &p.Sources[i]; s.Size > c.TaskSize {
 			group.Go(func() (err error) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bulkshred/bulkshred/internal/dataset"
+	"github.com/bulkshred/bulkshred/internal/linejson"
 	"github.com/bulkshred/bulkshred/internal/pipeline"
 	"github.com/bulkshred/bulkshred/internal/source"
 	"github.com/bulkshred/bulkshred/scanner"
@@ -40,10 +41,10 @@ type Plan struct {
 
 	AlreadyDone int      `json:"already_done"`      // sources that were left out
 	Skipped     []string `json:"skipped,omitempty"` // files that are not XML
-	Sources     []Source `json:"sources"`
+	Sources     []Source `json:"sources,omitempty"`
 	// States are those that ranges start from, without the place. Guessed ranges share one.
 	States []pipeline.Checkpoint `json:"states,omitempty"`
-	Tasks  []Task                `json:"tasks"`
+	Tasks  []Task                `json:"tasks,omitempty"`
 }
 
 // Options are those that all tasks must agree on.
@@ -108,32 +109,11 @@ func (p *Plan) from(r *Range) *pipeline.Checkpoint {
 
 // Encode returns the plan as JSON, with a line for each source, state and task.
 func (p *Plan) Encode() ([]byte, error) {
-	head, err := json.MarshalIndent(struct {
-		*Plan
-		Sources any `json:"sources,omitempty"`
-		States  any `json:"states,omitempty"`
-		Tasks   any `json:"tasks,omitempty"`
-	}{Plan: p}, "", "  ")
-	text := bytes.NewBuffer(bytes.TrimSuffix(head, []byte("\n}")))
-	err = errors.Join(err, addArray(text, "sources", p.Sources), addArray(text, "states", p.States), addArray(text, "tasks", p.Tasks))
-	text.WriteString("\n}\n")
+	head := *p
+	head.Sources, head.States, head.Tasks = nil, nil, nil
+	var text bytes.Buffer
+	err := linejson.Write(&text, &head, linejson.Of("sources", p.Sources), linejson.Of("states", p.States), linejson.Of("tasks", p.Tasks))
 	return text.Bytes(), err
-}
-
-func addArray[T any](text *bytes.Buffer, name string, items []T) error {
-	fmt.Fprintf(text, ",\n  %q: [", name)
-	for i := range items {
-		data, err := json.Marshal(&items[i])
-		if err != nil {
-			return err
-		}
-		if i > 0 {
-			text.WriteByte(',')
-		}
-		fmt.Fprintf(text, "\n    %s", data)
-	}
-	text.WriteString("\n  ]")
-	return nil
 }
 
 // Decode reads a plan, and makes sure that its tasks cover each source exactly once.

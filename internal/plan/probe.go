@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bulkshred/bulkshred/internal/pipeline"
+	"github.com/bulkshred/bulkshred/internal/store"
 	"github.com/bulkshred/bulkshred/scanner"
 )
 
@@ -25,7 +26,7 @@ const (
 func (c *Cutter) probeAll(ctx context.Context, s *Source, file io.ReaderAt, head *pipeline.Checkpoint) ([]cut, error) {
 	targets := append(c.targets(s.Size), s.Size)
 	cuts := make([]cut, len(targets)-1)
-	lanes := min(storeCalls, len(cuts))
+	lanes := min(store.Calls, len(cuts))
 	run, err := c.newRun(s, lanes, nil)
 	if err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,7 +17,7 @@ import (
 func Unchanged(ctx context.Context, sources []Source) error {
 	buckets := map[string]store.Store{}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(storeCalls)
+	group.SetLimit(store.Calls)
 	defer func() {
 		_ = group.Wait() // only an early return leaves it an error to give
 		for _, bucket := range buckets {
@@ -46,8 +45,7 @@ func Unchanged(ctx context.Context, sources []Source) error {
 		bucket := buckets[url]
 		group.Go(func() error {
 			info, err := bucket.Stat(ctx, parts[len(parts)-1])
-			// A listing gives fractions of a second, and a header does not.
-			return s.compare(err, info.Size == s.Size && info.ModTime.Sub(s.ModTime).Abs() < time.Second)
+			return s.compare(err, info.Size == s.Size && info.ModTime.Equal(s.ModTime))
 		})
 	}
 	return group.Wait()

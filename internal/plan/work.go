@@ -18,9 +18,6 @@ import (
 	"github.com/bulkshred/bulkshred/internal/store"
 )
 
-// resultReads is how many results are fetched at once. They wait for replies, not for cores.
-const resultReads = 32
-
 // Work is a task of the plan, or a repair that takes the place of some.
 type Work struct {
 	Name    string
@@ -79,7 +76,7 @@ func (p *Plan) Read(ctx context.Context, st store.Store, name string) (Staged, e
 func (p *Plan) ReadAll(ctx context.Context, st store.Store) (results []Staged, missing []int, err error) {
 	results = make([]Staged, len(p.Tasks))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(resultReads)
+	group.SetLimit(store.Calls)
 	for n := range results {
 		group.Go(func() (err error) {
 			results[n], err = p.Read(ctx, st, strconv.Itoa(n))

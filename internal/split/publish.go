@@ -13,11 +13,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"time"
 
 	"github.com/bulkshred/bulkshred/internal/dataset"
-	"github.com/bulkshred/bulkshred/internal/source"
+	"github.com/bulkshred/bulkshred/internal/pipeline"
 	"github.com/bulkshred/bulkshred/internal/store"
 )
 
@@ -27,8 +26,8 @@ const (
 	claimName    = stagingDir + "/claim.json"
 	asideDir     = stagingDir + "/old/" // has the pieces that are being replaced, until the new manifest is written
 	envelopeName = "_envelope.txt"
+	piecePrefix  = "part-"
 	leastDigits  = 6
-	storeCalls   = 16 // at a time
 )
 
 var isOutputName = sync.OnceValue(func() func(string) bool {
@@ -50,20 +49,22 @@ func (c claim) has(info store.Info) bool { return slices.Contains(c[info.Name], 
 // output is a folder that a run has locked.
 type output struct {
 	store   store.Store
-	sources []source.Source
-	old     []*FileEntry // of an earlier split, which this one replaces
+	sources []*pipeline.Source
+	inputs  map[looks][]string // the sources' keys; see isInput
+	old     []*FileEntry       // of an earlier split, which this one replaces
 	// replaces is set if there is a manifest to put aside.
 	replaces bool
 }
 
 // prepare checks that the folder may be written, and undoes what a dead run did in it.
 func (o *output) prepare(ctx context.Context, overwrite bool) error {
+	if err := o.store.Sweep(ctx, stagingDir, dataset.ManifestName); err != nil {
+		return err
+	}
 	claimed := claim{}
 	crashed, err := o.readJSON(ctx, claimName, &claimed)
 	if err == nil && crashed {
-		if err = o.store.Sweep(ctx); err == nil {
-			err = o.restore(ctx, claimed)
-		}
+		err = o.restore(ctx, claimed)
 	}
 	if err != nil {
 		return err
@@ -81,15 +82,12 @@ func (o *output) prepare(ctx context.Context, overwrite bool) error {
 	listed := claim{}
 	listed.add(previous.files())
 
-	var litter []string
-	for info, err := range o.store.List(ctx, "") {
+	present, err := o.present(ctx)
+	if err != nil {
+		return err
+	}
+	for _, info := range present {
 		switch {
-		case err != nil:
-			return err
-		case info.Name == claimName:
-		case strings.HasPrefix(info.Name, stagingDir+"/"):
-			litter = append(litter, info.Name)
-		case !isOutputName()(info.Name):
 		case o.isInput(info):
 			return o.inputError(info)
 		case listed.has(info):
@@ -98,7 +96,7 @@ func (o *output) prepare(ctx context.Context, overwrite bool) error {
 			return fmt.Errorf("%s is named like a piece, but no split wrote it as it is; move it, or choose another output folder", o.store.Location(info.Name))
 		}
 	}
-	if err := o.remove(ctx, litter); err != nil {
+	if err := o.clearStaging(ctx); err != nil {
 		return err
 	}
 	if err := o.writeJSON(ctx, claimName, store.Replace, claim{}); err != nil {
@@ -112,13 +110,48 @@ func (o *output) inputError(info store.Info) error {
 	return fmt.Errorf("%s is an input, and would be replaced; choose another output folder", o.store.Location(info.Name))
 }
 
-func (o *output) isInput(info store.Info) bool {
-	location := o.store.Location(info.Name)
-	return slices.ContainsFunc(o.sources, func(s source.Source) bool {
-		if s.Size != info.Size || store.IsURL(location) {
-			return s.Key == location
+// present returns the files that are named like a split's. The folder may hold any number of others.
+func (o *output) present(ctx context.Context) (files []store.Info, err error) {
+	for _, prefix := range []string{envelopeName, piecePrefix} {
+		for info, err := range o.store.ListPrefix(ctx, prefix) {
+			if err != nil {
+				return nil, err
+			}
+			if isOutputName()(info.Name) {
+				files = append(files, info)
+			}
 		}
-		input, inputErr := os.Stat(s.Key)
+	}
+	return files, nil
+}
+
+// looks is what all the names of one file have in common.
+type looks struct {
+	size, modified int64
+	url            string // an object has only one name
+}
+
+func looksOf(key string, size int64, modified time.Time) looks {
+	if store.IsURL(key) {
+		return looks{url: key}
+	}
+	return looks{size: size, modified: modified.UnixNano()}
+}
+
+func (o *output) isInput(info store.Info) bool {
+	if o.inputs == nil {
+		o.inputs = map[looks][]string{}
+		for _, s := range o.sources {
+			l := looksOf(s.Key, s.Size, s.ModTime)
+			o.inputs[l] = append(o.inputs[l], s.Key)
+		}
+	}
+	location := o.store.Location(info.Name)
+	return slices.ContainsFunc(o.inputs[looksOf(location, info.Size, info.ModTime)], func(key string) bool {
+		if key == location {
+			return true
+		}
+		input, inputErr := os.Stat(key)
 		piece, pieceErr := os.Stat(location)
 		return inputErr == nil && pieceErr == nil && os.SameFile(input, piece)
 	})
@@ -129,7 +162,7 @@ func (o *output) publish(ctx context.Context, m *Manifest) error {
 	files, staged := m.files(), map[string]string{}
 	digits := max(leastDigits, len(strconv.Itoa(len(m.Pieces))))
 	for i, f := range files {
-		name := fmt.Sprintf("part-%0*d.xml", digits, i+1)
+		name := fmt.Sprintf("%s%0*d.xml", piecePrefix, digits, i+1)
 		if f == m.Envelope {
 			name = envelopeName
 		}
@@ -166,11 +199,11 @@ func (o *output) swap(ctx context.Context, staged map[string]string, m *Manifest
 			return err
 		}
 	}
-	if err := each(o.old, func(f *FileEntry) error { return o.store.Move(ctx, f.Name, asideDir+f.Name) }); err != nil {
+	if err := store.Each(o.old, func(f *FileEntry) error { return o.store.Move(ctx, f.Name, asideDir+f.Name) }); err != nil {
 		return err
 	}
 	move := func(name string) error { return o.store.Move(ctx, staged[name], name) }
-	if err := each(slices.Sorted(maps.Keys(staged)), move); err != nil {
+	if err := store.Each(slices.Sorted(maps.Keys(staged)), move); err != nil {
 		return err
 	}
 	err := o.writeJSON(ctx, dataset.ManifestName, store.New, m)
@@ -193,23 +226,31 @@ func (o *output) restore(ctx context.Context, claimed claim) error {
 	inPlace := claim{}
 	inPlace.add(previous.files())
 	var aside, added []string
-	for info, err := range o.store.List(ctx, "") { // in name order, so the staging folder comes first
-		switch name, isAside := strings.CutPrefix(info.Name, asideDir); {
-		case err != nil:
+	for info, err := range o.store.List(ctx, asideDir) {
+		if err != nil {
 			return err
-		case isAside && inPlace[name] != nil:
+		}
+		if name := strings.TrimPrefix(info.Name, asideDir); inPlace[name] != nil {
 			delete(inPlace, name)
 			aside = append(aside, name)
+		}
+	}
+	present, err := o.present(ctx)
+	if err != nil {
+		return err
+	}
+	for _, info := range present {
+		switch {
 		case !claimed.has(info) || inPlace.has(info):
 		case o.isInput(info):
 			return o.inputError(info)
 		default:
-			added = append(added, name)
+			added = append(added, info.Name)
 		}
 	}
 	back := func(name string) error { return o.store.Move(ctx, asideDir+name, name) }
-	if err = o.remove(ctx, added); err == nil {
-		err = each(aside, back)
+	if err = store.RemoveAll(ctx, o.store, added); err == nil {
+		err = store.Each(aside, back)
 	}
 	if err != nil || !replaced {
 		return err
@@ -219,35 +260,13 @@ func (o *output) restore(ctx context.Context, claimed claim) error {
 
 // tidy empties the staging folder. If it cannot, the claim stays and the next run does it.
 func (o *output) tidy(ctx context.Context) {
-	ctx = context.WithoutCancel(ctx)
-	var names []string
-	for info, err := range o.store.List(ctx, stagingDir) {
-		if err != nil {
-			return
-		}
-		if info.Name != claimName {
-			names = append(names, info.Name)
-		}
-	}
-	if o.remove(ctx, names) == nil {
+	if ctx = context.WithoutCancel(ctx); o.clearStaging(ctx) == nil {
 		_ = o.store.Remove(ctx, claimName)
 	}
 }
 
-func (o *output) remove(ctx context.Context, names []string) error {
-	return each(names, func(name string) error { return o.store.Remove(ctx, name) })
-}
-
-// each calls do for several items at a time, and starts no more after a failure.
-func each[T any](items []T, do func(T) error) error {
-	group, failed := errgroup.WithContext(context.Background())
-	group.SetLimit(storeCalls)
-	for _, item := range items {
-		if failed.Err() == nil {
-			group.Go(func() error { return do(item) })
-		}
-	}
-	return group.Wait()
+func (o *output) clearStaging(ctx context.Context) error {
+	return store.Clear(ctx, o.store, stagingDir, map[string]bool{claimName: true})
 }
 
 // readJSON reports whether the object could be read, even if it is not what v expects.

@@ -154,11 +154,7 @@ func meetFault(t *testing.T, fault storetest.Fault, n int, o Options) bool {
 	if err != nil {
 		t.Fatalf("after %s: %v", faulty.Fired(), err)
 	}
-	left := filesIn(dir)
-	if crashed && strings.HasSuffix(faulty.Fired(), claimName) { // a crash before the first claim is stored leaves no sign to sweep
-		left = slices.DeleteFunc(left, func(name string) bool { return strings.HasSuffix(name, ".tmp") })
-	}
-	if len(left) != len(next.files())+1 {
+	if left := filesIn(dir); len(left) != len(next.files())+1 {
 		t.Fatalf("after %s, a new run leaves %v", faulty.Fired(), left)
 	}
 	readBack(t, out, next, o)
@@ -180,5 +176,30 @@ func TestBucket(t *testing.T) {
 	}
 	if want := []string{"_manifest.json", "part-000001.xml.gz", "part-000002.xml.gz", "part-000003.xml.gz"}; !slices.Equal(names, want) {
 		t.Errorf("got %v, want %v", names, want)
+	}
+}
+
+func TestOtherFoldersAreNotEntered(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.Symlink("loop", filepath.Join(dir, "loop")); err != nil { // like a folder that may not be read, for root too
+		t.Skip(err)
+	}
+	out := must(store.Open(t.Context(), dir))
+	for range 2 {
+		if m, err := splitOrders(t.Context(), out, 5, Options{Overwrite: true}); err != nil || m.Records != 5 {
+			t.Fatal(m, err)
+		}
+	}
+}
+
+func TestAnInputIsKnownByAnyName(t *testing.T) {
+	dir, link := t.TempDir(), filepath.Join(t.TempDir(), "link.xml")
+	out := must(store.Open(t.Context(), dir))
+	must(splitOrders(t.Context(), out, 5, Options{}))
+	if err := os.Symlink(filepath.Join(dir, "part-000002.xml"), link); err != nil {
+		t.Skip(err)
+	}
+	if _, err := runInto(t.Context(), out, Options{Overwrite: true}, link); err == nil || !strings.Contains(err.Error(), "is an input") {
+		t.Errorf("got %v", err)
 	}
 }

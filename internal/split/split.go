@@ -15,7 +15,6 @@ import (
 
 	"github.com/bulkshred/bulkshred/internal/mapping"
 	"github.com/bulkshred/bulkshred/internal/pipeline"
-	"github.com/bulkshred/bulkshred/internal/source"
 	"github.com/bulkshred/bulkshred/internal/store"
 )
 
@@ -23,9 +22,6 @@ const (
 	defaultMaxSize  = 16_000_000
 	defaultFileSize = 200_000_000
 )
-
-// lockName is the one that datasets take too, so that a split and a shred never share a folder.
-const lockName = "writer"
 
 var errNoDocument = errors.New("the input holds no XML document")
 
@@ -73,17 +69,13 @@ func Run(ctx context.Context, sources []*pipeline.Source, out store.Store, optio
 	options.Compression = cmp.Or(options.Compression, Gzip)
 	options.sample = cmp.Or(options.sample, defaultSample)
 
-	unlock, err := out.Lock(ctx, lockName)
+	unlock, err := out.Lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock() //nolint:errcheck // a lock that stays is free once this process ends
 
-	inputs := make([]source.Source, len(sources))
-	for i, s := range sources {
-		inputs[i] = s.Source
-	}
-	o := &output{store: out, sources: inputs}
+	o := &output{store: out, sources: sources}
 	if err := o.prepare(ctx, options.Overwrite); err != nil {
 		return nil, err
 	}

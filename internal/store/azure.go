@@ -182,7 +182,7 @@ func (a *azure) copy(context.Context, string, objectState, target) error {
 }
 
 // sweep has nothing to do: Azure drops uncommitted blocks after a week.
-func (a *azure) sweep(context.Context, string) error { return nil }
+func (a *azure) sweep(context.Context, string, func(string) bool) error { return nil }
 
 type azureUpload struct {
 	*azure

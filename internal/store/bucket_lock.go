@@ -19,11 +19,10 @@ var (
 	leaseTerm    = 12 * time.Second
 )
 
-var errLeaseLost = fmt.Errorf("this process stalled, and its lock was taken over: %w", ErrLocked)
+var errLeaseLost = fmt.Errorf("this process stalled and lost its lock: %w", ErrLocked)
 
 type lease struct {
 	bucket *bucket
-	name   string
 
 	renewing chan struct{} // held while version is used
 	version  string
@@ -34,12 +33,6 @@ type lease struct {
 	lost    bool
 }
 
-// leases are the locks that a store holds.
-type leases struct {
-	mu   sync.Mutex
-	held []*lease
-}
-
 type unguardedKey struct{}
 
 // unguarded marks requests that need no lock.
@@ -47,33 +40,20 @@ func unguarded(ctx context.Context) context.Context {
 	return context.WithValue(ctx, unguardedKey{}, true)
 }
 
-// check fails unless every lock is still held.
-func (s *leases) check(ctx context.Context) error {
-	if ctx.Value(unguardedKey{}) != nil {
-		return nil
-	}
-	s.mu.Lock()
-	held := slices.Clone(s.held)
-	s.mu.Unlock()
-	for _, l := range held {
-		if err := l.renew(ctx, leaseTrust); err != nil {
-			return err
-		}
+// checkLease fails if the lock was taken and is no longer held.
+func (b *bucket) checkLease(ctx context.Context) error {
+	if l := b.lease.Load(); l != nil && ctx.Value(unguardedKey{}) == nil {
+		return l.renew(ctx, leaseTrust)
 	}
 	return nil
 }
 
-func (b *bucket) Lock(ctx context.Context, name string) (func() error, error) {
-	if err := checkName(name); err != nil {
-		return nil, err
-	}
-	l := &lease{bucket: b, name: lockName(name), renewing: make(chan struct{}, 1)}
+func (b *bucket) Lock(ctx context.Context) (func() error, error) {
+	l := &lease{bucket: b, renewing: make(chan struct{}, 1)}
 	if err := l.acquire(unguarded(ctx)); err != nil {
 		return nil, b.named("lock", "", err)
 	}
-	b.leases.mu.Lock()
-	defer b.leases.mu.Unlock()
-	b.leases.held = append(b.leases.held, l)
+	b.lease.Store(l)
 
 	ctx = unguarded(context.WithoutCancel(ctx))
 	keeping, stop := context.WithCancel(ctx)
@@ -88,12 +68,10 @@ func (b *bucket) Lock(ctx context.Context, name string) (func() error, error) {
 		ctx, cancel := context.WithTimeout(ctx, cleanupTime)
 		defer cancel()
 		if err := l.renew(ctx, leaseTrust); err != nil {
-			return b.named("unlock", "", err) // it stays among those held, so later writes fail too
+			return b.named("unlock", "", err) // the lease stays, so later writes fail too
 		}
-		b.leases.mu.Lock()
-		b.leases.held = slices.DeleteFunc(b.leases.held, func(other *lease) bool { return other == l })
-		b.leases.mu.Unlock()
-		return b.Remove(ctx, l.name)
+		b.lease.Store(nil)
+		return b.Remove(ctx, lockName)
 	}), nil
 }
 
@@ -102,7 +80,7 @@ func (l *lease) acquire(ctx context.Context) error {
 	var watched string
 	var overdue time.Time
 	for {
-		state, err := l.bucket.head(ctx, l.name)
+		state, err := l.bucket.head(ctx, lockName)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			return l.take(ctx, "")
@@ -167,7 +145,7 @@ func (l *lease) fresh(maxAge time.Duration) (bool, error) {
 
 func (l *lease) write(ctx context.Context) error {
 	started := time.Now()
-	to := l.bucket.target(l.name, New)
+	to := l.bucket.target(lockName, New)
 	to.ifAbsent, to.ifVersion = l.version == "", l.version
 	l.stamps = append(l.stamps, to.stamp)
 	// The content differs each time, since on S3 the version is its digest.
@@ -175,7 +153,7 @@ func (l *lease) write(ctx context.Context) error {
 	refused := errors.Is(err, errPrecondition) || errors.Is(err, fs.ErrNotExist) && !to.ifAbsent
 	var state objectState
 	if refused {
-		if state, err = l.bucket.head(ctx, l.name); errors.Is(err, fs.ErrNotExist) {
+		if state, err = l.bucket.head(ctx, lockName); errors.Is(err, fs.ErrNotExist) {
 			err = nil
 		}
 		version = state.version

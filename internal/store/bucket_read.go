@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	blockSize = 4 << 20
+	blockSize  = 4 << 20
+	leastBlock = 64 << 10
 	// blocksAhead is how many requests run ahead of a reader, once it has gone through that many blocks in order.
 	blocksAhead = 6
 	maxBlocks   = 16
@@ -23,6 +24,9 @@ type remoteObject struct {
 	size    int64
 	fetch   func(ctx context.Context, p []byte, off int64) error
 	running sync.WaitGroup
+
+	start, end int64 // of what the blocks cover
+	blockSize  int64
 
 	mu     sync.Mutex
 	blocks map[int64]*block
@@ -42,28 +46,37 @@ type block struct {
 }
 
 func newRemoteObject(ctx context.Context, size int64, fetch func(context.Context, []byte, int64) error) *remoteObject {
-	o := &remoteObject{size: size, fetch: fetch, blocks: map[int64]*block{}}
+	o := &remoteObject{size: size, end: size, blockSize: blockSize, fetch: fetch, blocks: map[int64]*block{}}
 	o.ctx, o.cancel = context.WithCancel(ctx)
 	return o
 }
 
 func (o *remoteObject) Size() int64 { return o.size }
 
+// Narrow promises, before an object's first read, that all will be within size bytes from offset.
+// A remote one then fetches nothing else, and holds about so much memory.
+func Narrow(object Object, offset, size, memory int64) {
+	const usualBlocks = blocksAhead + 2
+	if o, ok := object.(*remoteObject); ok {
+		o.start, o.end, o.blockSize = offset, min(offset+size, o.size), min(max(memory/usualBlocks, leastBlock), blockSize)
+	}
+}
+
 func (o *remoteObject) ReadAt(p []byte, off int64) (n int, err error) {
-	if off < 0 {
+	if off < o.start {
 		return 0, fs.ErrInvalid
 	}
 	for n < len(p) {
-		if off >= o.size {
+		if off >= o.end {
 			return n, io.EOF
 		}
-		b, err := o.acquire(off / blockSize)
+		b, err := o.acquire((off - o.start) / o.blockSize)
 		if err != nil {
 			return n, err
 		}
 		copied := 0
 		if <-b.ready; b.err == nil {
-			copied = copy(p[n:], b.data[off%blockSize:])
+			copied = copy(p[n:], b.data[(off-o.start)%o.blockSize:])
 		}
 		o.release(b, copied)
 		if b.err != nil {
@@ -73,6 +86,8 @@ func (o *remoteObject) ReadAt(p []byte, off int64) (n int, err error) {
 	}
 	return n, nil
 }
+
+func (o *remoteObject) offset(index int64) int64 { return o.start + index*o.blockSize }
 
 func (o *remoteObject) acquire(index int64) (*block, error) {
 	o.mu.Lock()
@@ -87,7 +102,7 @@ func (o *remoteObject) acquire(index int64) (*block, error) {
 		if previous := o.blocks[index-1]; previous != nil {
 			b.run += previous.run
 		}
-		for next := index + 1; next <= index+int64(min(2*(b.run-1), blocksAhead)) && next*blockSize < o.size; next++ {
+		for next := index + 1; next <= index+int64(min(2*(b.run-1), blocksAhead)) && o.offset(next) < o.end; next++ {
 			o.want(next, index)
 		}
 	}
@@ -110,14 +125,14 @@ func (o *remoteObject) want(index, reading int64) *block {
 	}
 	o.evict(reading)
 	b := &block{ready: make(chan struct{}), users: 1, touched: o.clock}
-	if size := min(blockSize, o.size-index*blockSize); size < blockSize {
+	if size := min(o.blockSize, o.end-o.offset(index)); size < blockSize {
 		b.data = make([]byte, size)
 	} else {
 		b.data = blockPool.Get().(*[blockSize]byte)[:]
 	}
 	o.blocks[index] = b
 	o.running.Go(func() {
-		b.err = o.fetch(o.ctx, b.data, index*blockSize)
+		b.err = o.fetch(o.ctx, b.data, o.offset(index))
 		close(b.ready)
 		o.release(b, 0)
 	})

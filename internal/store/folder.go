@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,37 +12,25 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"syscall"
 )
 
-// Temporary files and locks have this prefix. Query engines pass over names that start with a dot.
+// Temporary files and the lock have this prefix. Query engines pass over names that start with a dot.
 const (
 	hiddenPrefix = ".bulkshred-"
 	tempSuffix   = ".tmp"
-	lockSuffix   = ".lock"
+	lockName     = hiddenPrefix + "writer.lock"
 )
 
 func isTemp(base string) bool {
 	return strings.HasPrefix(base, hiddenPrefix) && strings.HasSuffix(base, tempSuffix)
 }
 
-func isLock(base string) bool {
-	return strings.HasPrefix(base, hiddenPrefix) && strings.HasSuffix(base, lockSuffix)
-}
-
-// lockName is the name of the object that stands for a lock.
-func lockName(name string) string {
-	dir, base := path.Split(name)
-	return dir + hiddenPrefix + base + lockSuffix
-}
-
 // folder is a Store in the local file system.
 type folder struct {
-	root string
-
-	mu       sync.Mutex // keeps prune from removing a folder between its creation and its first use
-	madeRoot bool
+	root     string
+	madeRoot atomic.Bool
 }
 
 func openFolder(root string) (Store, error) {
@@ -86,18 +73,18 @@ func (f *folder) Stat(ctx context.Context, name string) (Info, error) {
 }
 
 func (f *folder) List(ctx context.Context, dir string) iter.Seq2[Info, error] {
+	return f.ListPrefix(ctx, dirPrefix(dir))
+}
+
+func (f *folder) ListPrefix(ctx context.Context, prefix string) iter.Seq2[Info, error] {
 	return func(yield func(Info, error) bool) {
-		f.walk(ctx, strings.TrimSuffix(dir, "/"), func(info Info, err error) bool {
-			if base := path.Base(info.Name); isTemp(base) || isLock(base) {
-				return true
-			}
-			return yield(info, err) && err == nil
-		})
+		f.walk(ctx, prefix, func(info Info, err error) bool { return yield(info, err) && err == nil })
 	}
 }
 
-// walk yields every file below dir in the order of whole names, as a bucket does.
-func (f *folder) walk(ctx context.Context, dir string, yield func(Info, error) bool) bool {
+// walk yields the files that start with prefix in the order of whole names, as a bucket does.
+func (f *folder) walk(ctx context.Context, prefix string, yield func(Info, error) bool) bool {
+	dir, start := path.Split(prefix)
 	entries, err := os.ReadDir(f.Location(dir))
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return true
@@ -107,7 +94,11 @@ func (f *folder) walk(ctx context.Context, dir string, yield func(Info, error) b
 	}
 	infos := make([]Info, 0, len(entries))
 	for _, entry := range entries {
-		name := path.Join(dir, entry.Name())
+		base := entry.Name()
+		if !strings.HasPrefix(base, start) || isTemp(base) || base == lockName {
+			continue
+		}
+		name := dir + base
 		info, err := os.Stat(f.Location(name))
 		switch {
 		case errors.Is(err, fs.ErrNotExist): // removed meanwhile
@@ -121,8 +112,8 @@ func (f *folder) walk(ctx context.Context, dir string, yield func(Info, error) b
 	}
 	slices.SortFunc(infos, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
 	for _, info := range infos {
-		if sub, isDir := strings.CutSuffix(info.Name, "/"); isDir {
-			if !f.walk(ctx, sub, yield) {
+		if strings.HasSuffix(info.Name, "/") {
+			if !f.walk(ctx, info.Name, yield) {
 				return false
 			}
 		} else if !yield(info, nil) {
@@ -159,31 +150,11 @@ func (f *folder) Open(ctx context.Context, name string) (Object, error) {
 	return openFile{handle, info.Size()}, nil
 }
 
-func (f *folder) Create(ctx context.Context, name string, mode Mode) (Writer, error) {
-	final, err := f.path(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	w := &fileWriter{folder: f, final: final, mode: mode}
-	dir := filepath.Dir(final)
-	err = f.inDir(dir, func() (err error) {
-		temp := filepath.Join(dir, hiddenPrefix+rand.Text()+tempSuffix)
-		w.file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("create %s: %w", final, err)
-	}
-	return w, nil
-}
-
 // inDir runs put, which adds an entry to dir, and makes dir if put misses it.
 func (f *folder) inDir(dir string, put func() error) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	err := put()
-	// Another process may prune the folder while it is still empty.
-	for try := 0; try < 5 && errors.Is(err, fs.ErrNotExist); try++ {
+	// Another goroutine or process may prune the folder while it is still empty.
+	for try := 0; try < 100 && errors.Is(err, fs.ErrNotExist); try++ {
 		if err = f.makeDir(dir); err == nil {
 			err = put()
 		}
@@ -206,20 +177,20 @@ func (f *folder) makeDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	f.madeRoot = f.madeRoot || dir == f.root
+	if dir == f.root {
+		f.madeRoot.Store(true)
+	}
 	return syncDir(parent)
 }
 
 // prune removes dir and its parents while they are empty. The root goes only if this store made it.
 func (f *folder) prune(dir string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	for ; dir != f.root; dir = filepath.Dir(dir) {
 		if syscall.Rmdir(dir) != nil {
 			return
 		}
 	}
-	if f.madeRoot {
+	if f.madeRoot.Load() {
 		_ = syscall.Rmdir(dir)
 	}
 }
@@ -241,67 +212,6 @@ func syncDir(dir string) error {
 		return nil // some network file systems cannot sync a folder
 	}
 	return err
-}
-
-type fileWriter struct {
-	folder *folder
-	file   *os.File
-	final  string
-	mode   Mode
-	err    error // a failed write leaves a hole, so it also fails Commit
-	ended  bool
-}
-
-func (w *fileWriter) Write(p []byte) (int, error) {
-	if w.err != nil {
-		return 0, w.err
-	}
-	n, err := w.file.Write(p)
-	w.err = w.named("write", err)
-	return n, w.err
-}
-
-// named puts the final name in an error, in place of the temporary one.
-func (w *fileWriter) named(op string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if cause := errors.Unwrap(err); cause != nil {
-		err = cause
-	}
-	return &fs.PathError{Op: op, Path: w.final, Err: err}
-}
-
-func (w *fileWriter) Commit() error {
-	defer w.Abort()
-	if w.err != nil {
-		return w.err
-	}
-	if err := w.file.Sync(); err != nil {
-		return w.named("sync", err)
-	}
-	if err := w.file.Close(); err != nil {
-		return w.named("close", err)
-	}
-	rename := renameNew
-	if w.mode == Replace {
-		rename = os.Rename
-	}
-	if err := rename(w.file.Name(), w.final); err != nil {
-		return w.named("create", err)
-	}
-	w.ended = true
-	return syncDir(filepath.Dir(w.final))
-}
-
-func (w *fileWriter) Abort() {
-	if w.ended {
-		return
-	}
-	w.ended = true
-	w.file.Close()
-	os.Remove(w.file.Name())
-	w.folder.prune(filepath.Dir(w.final))
 }
 
 func (f *folder) Move(ctx context.Context, from, to string) error {
@@ -344,6 +254,10 @@ func (f *folder) Remove(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	return f.remove(file)
+}
+
+func (f *folder) remove(file string) error {
 	if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -351,14 +265,30 @@ func (f *folder) Remove(ctx context.Context, name string) error {
 	return nil
 }
 
-func (f *folder) Sweep(ctx context.Context) (err error) {
-	f.walk(ctx, "", func(info Info, walkErr error) bool {
-		if err = walkErr; err == nil && isTemp(path.Base(info.Name)) {
-			err = f.Remove(ctx, info.Name)
+// Sweep looks beside each name too, since a temporary file does not tell whose it is.
+func (f *folder) Sweep(ctx context.Context, names ...string) error {
+	below := map[string]bool{} // false for a folder of which only the files count
+	for _, name := range names {
+		below[name], below[path.Dir(name)] = true, below[path.Dir(name)]
+	}
+	for dir, deep := range below {
+		err := filepath.WalkDir(f.Location(dir)+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
+			switch {
+			case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+			case err != nil:
+				return err
+			case entry.IsDir() && !deep && filepath.Clean(file) != f.Location(dir):
+				return fs.SkipDir
+			case isTemp(entry.Name()):
+				return f.remove(file)
+			}
+			return ctx.Err()
+		})
+		if err != nil {
+			return err
 		}
-		return err == nil
-	})
-	return err
+	}
+	return nil
 }
 
 func (f *folder) Close() error { return nil }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"sync"
 
@@ -14,17 +13,17 @@ import (
 )
 
 // Lock holds an operating system lock on a hidden file, which a dead process gives up by itself.
-func (f *folder) Lock(ctx context.Context, name string) (func() error, error) {
-	if _, err := f.path(ctx, name); err != nil {
+func (f *folder) Lock(ctx context.Context) (func() error, error) {
+	file, err := f.path(ctx, lockName)
+	if err != nil {
 		return nil, err
 	}
-	file := f.Location(lockName(name))
 	lock := flock.New(file, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
-	if err := f.inDir(filepath.Dir(file), func() error { return tryLock(lock) }); err != nil {
+	if err := f.inDir(f.root, func() error { return tryLock(lock) }); err != nil {
 		return nil, fmt.Errorf("lock %s: %w", f.root, err)
 	}
 	return sync.OnceValue(func() error {
-		defer f.prune(filepath.Dir(file))
+		defer f.prune(f.root)
 		if runtime.GOOS == "windows" {
 			defer os.Remove(file) // possible only once nobody has it open
 		} else {

@@ -159,7 +159,7 @@ func (g *gcs) remove(ctx context.Context, key string) error {
 }
 
 // sweep has nothing to do: unfinished uploads cost nothing, and expire after a week.
-func (g *gcs) sweep(context.Context, string) error { return nil }
+func (g *gcs) sweep(context.Context, string, func(string) bool) error { return nil }
 
 type gcsUpload struct {
 	client  *client

@@ -233,9 +233,8 @@ func (s *s3) abortUpload(ctx context.Context, key, id string) error {
 	return err
 }
 
-// sweep ends only uploads of data files, since other programs may be writing below the same prefix.
-// Unfinished uploads are invisible, so it is no error if the credentials do not allow this.
-func (s *s3) sweep(ctx context.Context, prefix string) error {
+// sweep takes it for no error if the credentials do not allow it, since unfinished uploads are invisible.
+func (s *s3) sweep(ctx context.Context, prefix string, ours func(string) bool) error {
 	query := url.Values{"uploads": {""}, "prefix": {prefix}}
 	for {
 		var result struct {
@@ -249,7 +248,7 @@ func (s *s3) sweep(ctx context.Context, prefix string) error {
 		}
 		_, err := s.client.decode(ctx, request{method: http.MethodGet, url: s.url("", query)}, xml.Unmarshal, &result)
 		for _, u := range result.Upload {
-			if err == nil && strings.Contains("/"+strings.TrimPrefix(u.Key, prefix), "/part-") {
+			if err == nil && ours(u.Key) {
 				if err = s.abortUpload(ctx, u.Key, u.ID); errors.Is(err, fs.ErrNotExist) {
 					err = nil
 				}

@@ -44,7 +44,7 @@ func TestS3(t *testing.T) {
 		put(t, s, "large", large()[:store.PartSize+1])
 		must(t, s.Move(t.Context(), "small", "moved"))
 		wantNames(t, s, "", "large", "moved")
-		unlock, err := s.Lock(t.Context(), "write")
+		unlock, err := s.Lock(t.Context())
 		must(t, err)
 		must(t, unlock())
 	})
@@ -79,14 +79,14 @@ func TestS3(t *testing.T) {
 			return storetest.Pass
 		})
 		loser, winner := open(t, location), open(t, server.Bucket+"/lease")
-		unlockLoser, err := loser.Lock(t.Context(), "write")
+		unlockLoser, err := loser.Lock(t.Context())
 		must(t, err)
 		cut.Store(true)
 		_, err = loser.Stat(t.Context(), "a")
 		if err == nil || errors.Is(err, io.EOF) || errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("a dead connection gives %v", err)
 		}
-		unlockWinner, err := winner.Lock(t.Context(), "write")
+		unlockWinner, err := winner.Lock(t.Context())
 		must(t, err)
 		put(t, winner, "a", "A")
 		cut.Store(false)
@@ -95,6 +95,10 @@ func TestS3(t *testing.T) {
 		wantIs(t, unlockLoser(), store.ErrLocked)
 		wantNames(t, winner, "", "a")
 		must(t, unlockWinner())
+	})
+
+	t.Run("sweep", func(t *testing.T) { // MinIO lists uploads only for a whole bucket
+		checkSweep(t, open(t, server.Bucket), open(t, server.Bucket))
 	})
 
 	t.Run("refusals", func(t *testing.T) {

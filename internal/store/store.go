@@ -13,7 +13,7 @@ import (
 )
 
 // ErrLocked means that a live process holds the lock.
-var ErrLocked = errors.New("locked by another process")
+var ErrLocked = errors.New("another run is writing there; wait for it to end, or choose another output folder")
 
 // Open returns the store at a folder's path or at an s3://, gs:// or az:// URL. It creates nothing.
 func Open(ctx context.Context, location string) (Store, error) {
@@ -21,39 +21,6 @@ func Open(ctx context.Context, location string) (Store, error) {
 		return openBucket(ctx, location)
 	}
 	return openFolder(location)
-}
-
-// IsURL reports whether location has the form scheme://..., and so is not a path.
-func IsURL(location string) bool {
-	scheme, _, found := strings.Cut(location, "://")
-	return found && len(scheme) > 1 && !strings.ContainsAny(scheme, `/\. `)
-}
-
-// ReadAll returns the whole of an object.
-func ReadAll(ctx context.Context, s Store, name string) ([]byte, error) {
-	object, err := s.Open(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	defer object.Close()
-	data := make([]byte, object.Size())
-	if _, err := io.ReadFull(io.NewSectionReader(object, 0, object.Size()), data); err != nil {
-		return nil, err
-	}
-	return data, nil
-}
-
-// WriteAll creates and commits an object that holds data.
-func WriteAll(ctx context.Context, s Store, name string, mode Mode, data []byte) error {
-	w, err := s.Create(ctx, name, mode)
-	if err != nil {
-		return err
-	}
-	defer w.Abort()
-	if _, err := w.Write(data); err != nil {
-		return err
-	}
-	return w.Commit()
 }
 
 // checkName refuses a name that could leave the store.
@@ -75,6 +42,8 @@ type Store interface {
 	// List gives every object below dir ("" for all), in name order. A missing dir is empty.
 	// Locks and uncommitted objects are left out.
 	List(ctx context.Context, dir string) iter.Seq2[Info, error]
+	// ListPrefix is List for the names that start with prefix. It looks into no other folder.
+	ListPrefix(ctx context.Context, prefix string) iter.Seq2[Info, error]
 	Open(ctx context.Context, name string) (Object, error)
 	// Create starts an object, which appears whole at Commit or not at all.
 	Create(ctx context.Context, name string, mode Mode) (Writer, error)
@@ -82,10 +51,11 @@ type Store interface {
 	Move(ctx context.Context, from, to string) error
 	// Remove deletes an object, and the folders that this leaves empty. A missing one is no error.
 	Remove(ctx context.Context, name string) error
-	// Lock takes the named lock or fails at once with ErrLocked. A dead holder's lock is free.
-	Lock(ctx context.Context, name string) (unlock func() error, err error)
-	// Sweep deletes what writers that died before Commit left behind. The caller holds the lock.
-	Sweep(ctx context.Context) error
+	// Lock takes the one writer's lock or fails at once with ErrLocked. A dead holder's lock is free.
+	Lock(ctx context.Context) (unlock func() error, err error)
+	// Sweep deletes what writers that died before Commit left of these objects, or below these folders.
+	// The caller holds the lock. Other programs may be writing elsewhere in the store.
+	Sweep(ctx context.Context, names ...string) error
 	Close() error
 }
 
@@ -121,20 +91,10 @@ type Writer interface {
 	Abort()
 }
 
-// SplitQuery cuts a URL before its settings, as in s3://bucket/name?region=x. A question mark that
-// no setting follows is part of the name. A path is returned as it is.
-func SplitQuery(location string) (url, query string) {
-	if !IsURL(location) {
-		return location, ""
+// dirPrefix returns what the names below a folder start with.
+func dirPrefix(dir string) string {
+	if dir == "" {
+		return ""
 	}
-	for at := 0; ; {
-		next := strings.IndexByte(location[at:], '?')
-		if next < 0 {
-			return location, ""
-		}
-		at += next + 1
-		if key, _, found := strings.Cut(location[at:], "="); found && key != "" && !strings.ContainsAny(key, "/?*.") {
-			return location[:at-1], location[at:]
-		}
-	}
+	return strings.TrimSuffix(dir, "/") + "/"
 }

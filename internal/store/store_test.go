@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -81,7 +82,7 @@ var conformance = map[string]func(t *testing.T, location string){
 		wantIs(t, err, fs.ErrNotExist)
 		wantIs(t, s.Move(t.Context(), "a", "b"), fs.ErrNotExist)
 		must(t, s.Remove(t.Context(), "a"))
-		must(t, s.Sweep(t.Context()))
+		must(t, s.Sweep(t.Context(), "a"))
 		wantNames(t, s, "")
 	},
 	"names": func(t *testing.T, location string) {
@@ -95,6 +96,14 @@ var conformance = map[string]func(t *testing.T, location string){
 		put(t, s, "ab", "")
 		wantText(t, s, "ab", "")
 		wantNames(t, s, "a", "a/b", "a/c/d")
+		var started []string
+		for info, err := range s.ListPrefix(t.Context(), "a") {
+			must(t, err)
+			started = append(started, info.Name)
+		}
+		if want := []string{"a/b", "a/c/d", "ab"}; !slices.Equal(started, want) {
+			t.Errorf("ListPrefix gives %q, want %q", started, want)
+		}
 		_, err := s.Stat(t.Context(), "a")
 		wantIs(t, err, fs.ErrNotExist)
 		for listed, err := range s.List(t.Context(), "a/c") {
@@ -166,19 +175,16 @@ var conformance = map[string]func(t *testing.T, location string){
 	},
 	"lock": func(t *testing.T, location string) {
 		first, second := open(t, location), open(t, location)
-		unlock, err := first.Lock(t.Context(), "write")
+		unlock, err := first.Lock(t.Context())
 		must(t, err)
-		_, err = second.Lock(t.Context(), "write")
+		_, err = second.Lock(t.Context())
 		wantIs(t, err, store.ErrLocked)
-		other, err := second.Lock(t.Context(), "other")
-		must(t, err)
-		must(t, other())
 		put(t, first, "a", "A")
-		must(t, first.Sweep(t.Context()))
+		must(t, first.Sweep(t.Context(), "a"))
 		wantNames(t, first, "", "a")
 		must(t, unlock())
 		must(t, unlock())
-		unlock, err = second.Lock(t.Context(), "write")
+		unlock, err = second.Lock(t.Context())
 		must(t, err)
 		must(t, unlock())
 	},
@@ -231,7 +237,7 @@ func TestOtherService(t *testing.T) {
 func TestFolderLeavesNoTrace(t *testing.T) {
 	root := filepath.Join(t.TempDir(), "out")
 	s := open(t, root)
-	unlock, err := s.Lock(t.Context(), "write")
+	unlock, err := s.Lock(t.Context())
 	must(t, err)
 	put(t, s, "a/b/c", "x")
 	must(t, s.Remove(t.Context(), "a/b/c"))
@@ -261,7 +267,7 @@ func TestLinkNew(t *testing.T) {
 // After any fault, the next holder of the lock finds the object whole or absent, and sweeps up the rest.
 func TestFaults(t *testing.T) {
 	write := func(s store.Store) error {
-		unlock, err := s.Lock(t.Context(), "write")
+		unlock, err := s.Lock(t.Context())
 		if err != nil {
 			return err
 		}
@@ -282,7 +288,7 @@ func TestFaults(t *testing.T) {
 			}
 			wantIs(t, err, storetest.ErrInjected)
 			s := open(t, root)
-			must(t, s.Sweep(t.Context()))
+			must(t, s.Sweep(t.Context(), "d"))
 			if err := write(s); err != nil {
 				wantIs(t, err, fs.ErrExist)
 			}
@@ -315,6 +321,50 @@ func TestSplitQuery(t *testing.T) {
 	} {
 		if url, query := store.SplitQuery(location); query != want || !strings.HasPrefix(location, url) {
 			t.Errorf("%s gives %q, %q", location, url, query)
+		}
+	}
+}
+
+// Each removal prunes the folder that the next writer is about to use.
+func TestFoldersComeAndGoAtOnce(t *testing.T) {
+	root := filepath.Join(t.TempDir(), "out")
+	s := open(t, root)
+	names := make([]string, 300)
+	for i := range names {
+		names[i] = "a/b/" + strconv.Itoa(i)
+	}
+	must(t, store.Each(names, func(name string) error {
+		w, err := s.Create(t.Context(), name, store.New)
+		if err == nil {
+			w.Abort()
+		}
+		return err
+	}))
+	_, err := os.Stat(root)
+	wantIs(t, err, fs.ErrNotExist)
+}
+
+func TestSweepLeavesOtherWritersAlone(t *testing.T) {
+	s := open(t, t.TempDir())
+	checkSweep(t, s, s)
+}
+
+// checkSweep has one store write, and the other sweep some of that.
+func checkSweep(t *testing.T, writer, sweeper store.Store) {
+	swept := map[string]bool{"top.json": true, "work/staged/x-1": true, "work/tasks/x-1": false, "other/part-1": false, "work/staged2/x": false}
+	writers := map[string]store.Writer{}
+	for name := range swept {
+		w, err := writer.Create(t.Context(), name, store.New)
+		must(t, err)
+		defer w.Abort()
+		_, err = io.WriteString(w, large()[:store.PartSize+1])
+		must(t, err)
+		writers[name] = w
+	}
+	must(t, sweeper.Sweep(t.Context(), "top.json", "work/staged"))
+	for name, w := range writers {
+		if err := w.Commit(); (err != nil) != swept[name] {
+			t.Errorf("after a sweep, %s gives %v", name, err)
 		}
 	}
 }

@@ -114,12 +114,21 @@ func (f *Faulty) Stat(ctx context.Context, name string) (info store.Info, err er
 
 // List implements store.Store.
 func (f *Faulty) List(ctx context.Context, dir string) iter.Seq2[store.Info, error] {
+	return f.list(dir, f.Store.List(ctx, dir))
+}
+
+// ListPrefix implements store.Store.
+func (f *Faulty) ListPrefix(ctx context.Context, prefix string) iter.Seq2[store.Info, error] {
+	return f.list(prefix, f.Store.ListPrefix(ctx, prefix))
+}
+
+func (f *Faulty) list(name string, all iter.Seq2[store.Info, error]) iter.Seq2[store.Info, error] {
 	return func(yield func(store.Info, error) bool) {
-		if err := f.do("list", dir, func() error { return nil }); err != nil {
+		if err := f.do("list", name, func() error { return nil }); err != nil {
 			yield(store.Info{}, err)
 			return
 		}
-		f.Store.List(ctx, dir)(yield)
+		all(yield)
 	}
 }
 
@@ -158,9 +167,9 @@ func (f *Faulty) Remove(ctx context.Context, name string) error {
 }
 
 // Lock implements store.Store.
-func (f *Faulty) Lock(ctx context.Context, name string) (unlock func() error, err error) {
-	err = f.do("lock", name, func() (err error) {
-		if unlock, err = f.Store.Lock(ctx, name); err == nil {
+func (f *Faulty) Lock(ctx context.Context) (unlock func() error, err error) {
+	err = f.do("lock", "", func() (err error) {
+		if unlock, err = f.Store.Lock(ctx); err == nil {
 			f.unlocks = append(f.unlocks, unlock)
 		}
 		return err
@@ -169,8 +178,8 @@ func (f *Faulty) Lock(ctx context.Context, name string) (unlock func() error, er
 }
 
 // Sweep implements store.Store.
-func (f *Faulty) Sweep(ctx context.Context) error {
-	return f.do("sweep", "", func() error { return f.Store.Sweep(ctx) })
+func (f *Faulty) Sweep(ctx context.Context, names ...string) error {
+	return f.do("sweep", "", func() error { return f.Store.Sweep(ctx, names...) })
 }
 
 type faultyObject struct {
