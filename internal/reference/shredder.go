@@ -162,7 +162,8 @@ func (s *shredder) settle(p *pending, patient bool) error {
 	}
 	s.unitRows = unit.Rows
 	for i := range e.doubts {
-		if d := &e.doubts[i]; d.wait && patient {
+		// Once a row has done without a value, it is too late for that to come.
+		if d := &e.doubts[i]; d.wait && patient && !d.open.hasWitness(d.look) {
 			s.postpone(&pending{n, slices.Clone(rows)}, d.open)
 			return nil
 		}
@@ -171,7 +172,11 @@ func (s *shredder) settle(p *pending, patient bool) error {
 		unit.Rows, e.doubts = nil, e.doubts[:0]
 	}
 	for i := range e.doubts {
-		e.doubts[i].open.call(&e.doubts[i].witness)
+		if d := &e.doubts[i]; !d.open.hasWitness(d.look) {
+			pin(d.element)
+			d.values = slices.Clone(d.values)
+			d.open.suspense.witnesses = append(d.open.suspense.witnesses, d.witness)
+		}
 	}
 	return s.emit(unit)
 }
@@ -186,17 +191,14 @@ func (s *shredder) postpone(p *pending, open *node) {
 	on.waiting, s.waiting = append(on.waiting, p), append(s.waiting, p)
 }
 
-// call makes a row the witness of its look, if that has none here.
-func (n *node) call(w *witness) {
-	on := n.suspended()
-	for i := range on.witnesses {
-		if on.witnesses[i].look == w.look {
-			return
+func (n *node) hasWitness(l look) bool {
+	witnesses := n.suspended().witnesses
+	for i := range witnesses {
+		if witnesses[i].look == l {
+			return true
 		}
 	}
-	pin(w.element)
-	w.values = slices.Clone(w.values)
-	on.witnesses = append(on.witnesses, *w)
+	return false
 }
 
 func (n *node) suspended() *suspense {
