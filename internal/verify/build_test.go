@@ -49,8 +49,8 @@ func (f *fixture) path(parts ...string) string { return filepath.Join(f.dir, fil
 
 func (f *fixture) build(t failer) {
 	ctx := context.Background()
-	check(t, os.MkdirAll(f.path("in"), 0o777))
 	for name, text := range f.files {
+		check(t, os.MkdirAll(filepath.Dir(f.path("in", name)), 0o777))
 		check(t, os.WriteFile(f.path("in", name), []byte(text), 0o666))
 	}
 	m, err := mapping.Parse("m.yaml", []byte(f.mapping))

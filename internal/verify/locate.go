@@ -24,10 +24,12 @@ type locator struct {
 	// given holds the files of Options.Inputs by each ending of their paths, and by size.
 	// Where two share a key, the value is nil.
 	given map[string]*source.Source
+	// best holds the closest match of any source with each file. A namesake that matches less well is not that file.
+	best map[*source.Source]int
 }
 
-func newLocator(ctx context.Context, location string, inputs []string) (*locator, error) {
-	l := &locator{dataset: location, given: map[string]*source.Source{}}
+func newLocator(ctx context.Context, location string, inputs []string, entries []dataset.SourceEntry) (*locator, error) {
+	l := &locator{dataset: location, given: map[string]*source.Source{}, best: map[*source.Source]int{}}
 	sources, _, err := source.List(ctx, inputs, source.Options{Exclude: location})
 	if err != nil {
 		return nil, err
@@ -45,7 +47,26 @@ func newLocator(ctx context.Context, location string, inputs []string) (*locator
 			}
 		}
 	}
+	for i := range entries {
+		if s, closeness := l.match(&entries[i]); s != nil {
+			l.best[s] = max(l.best[s], closeness)
+		}
+	}
 	return l, nil
+}
+
+// match returns the given file that alone has the longest ending of a source's path. Size breaks ties in closeness.
+func (l *locator) match(entry *dataset.SourceEntry) (s *source.Source, closeness int) {
+	for _, ending := range endings(entry.Key) {
+		if s = l.given[ending]; s == nil || entry.Stream {
+			continue
+		}
+		if closeness = 2 * len(ending); s.Size == entry.Size {
+			closeness++
+		}
+		return s, closeness
+	}
+	return nil, 0
 }
 
 func sizeKey(size int64) string { return "\x00" + strconv.FormatInt(size, 10) }
@@ -68,17 +89,14 @@ func (l *locator) find(ctx context.Context, entry *dataset.SourceEntry) (source.
 }
 
 func (l *locator) locate(ctx context.Context, entry *dataset.SourceEntry) (source.Source, error) {
-	keys := endings(entry.Key)
 	if entry.Stream {
-		keys = []string{sizeKey(entry.Size)}
-	}
-	for _, key := range keys {
-		if s := l.given[key]; s != nil {
+		if s := l.given[sizeKey(entry.Size)]; s != nil {
 			return *s, nil
 		}
+		return source.Source{}, l.notAtHand("it came through a pipe", "size")
 	}
-	if entry.Stream {
-		return source.Source{}, errors.New("it came through a pipe; name a file that holds the same bytes after the dataset")
+	if s, closeness := l.match(entry); s != nil && closeness == l.best[s] {
+		return *s, nil
 	}
 	if store.IsURL(entry.Key) {
 		return l.locateURL(ctx, entry.Key)
@@ -86,7 +104,7 @@ func (l *locator) locate(ctx context.Context, entry *dataset.SourceEntry) (sourc
 	path := localPath(entry.Key)
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
-		err = errMoved(entry.Key)
+		err = l.notAtHand("it is no longer at "+entry.Key, "name")
 	}
 	if err != nil {
 		return source.Source{}, err
@@ -94,8 +112,11 @@ func (l *locator) locate(ctx context.Context, entry *dataset.SourceEntry) (sourc
 	return source.Source{Key: path, Size: info.Size(), ModTime: info.ModTime().UTC()}, nil
 }
 
-func errMoved(key string) error {
-	return fmt.Errorf("it is no longer at %s; name its new place after the dataset", key)
+func (l *locator) notAtHand(why, matchedBy string) error {
+	if len(l.given) == 0 {
+		return fmt.Errorf("%s; say where it is now: bulkshred verify OUT INPUT", why)
+	}
+	return fmt.Errorf("%s, and its %s does not pick out one of the files given", why, matchedBy)
 }
 
 // localPath undoes validtext.Escape, which a manifest's paths have been through, unless a file has the very name.
@@ -124,7 +145,7 @@ func (l *locator) locateURL(ctx context.Context, key string) (source.Source, err
 		return source.Source{}, err
 	}
 	if found[0].Key != key {
-		return source.Source{}, errMoved(key)
+		return source.Source{}, l.notAtHand("it is no longer at "+key, "name")
 	}
 	return found[0], nil
 }

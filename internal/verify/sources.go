@@ -60,13 +60,13 @@ func (v *verifier) checkSources(ctx context.Context, sample *sampler) (err error
 	if globs := settings[SettingInclude]; globs != "" {
 		r.settings.Include = strings.Split(globs, "\n")
 	}
-	if r.locator, err = newLocator(ctx, v.location, v.opts.Inputs); err != nil {
+	if r.locator, err = newLocator(ctx, v.location, v.opts.Inputs, v.manifest.Sources); err != nil {
 		return err
 	}
 	if path := cmp.Or(v.opts.DTD, localPath(settings[SettingDTD])); path != "" {
 		text, err := source.ReadText(path)
 		if err != nil && v.opts.DTD != "" {
-			return err
+			return fmt.Errorf("--dtd: %w", err)
 		}
 		if r.dtd = string(text); err != nil {
 			r.blocked = fmt.Errorf("its DTD is not at hand (%w); name it with --dtd", err)

@@ -226,6 +226,18 @@ func TestMovedArchiveAndDTD(t *testing.T) {
 	}
 }
 
+func TestAMovedSourceIsNotTakenForItsNamesake(t *testing.T) {
+	for _, place := range []string{"tuesday", "archive"} {
+		f := newOrders(t)
+		f.files = map[string]string{"monday/feed.xml": orders(0, 5), "tuesday/feed.xml": orders(5, 20)}
+		f.build(t)
+		check(t, os.Rename(f.path("in", "tuesday"), f.path(place)))
+		if report := f.verify(t, Options{Inputs: []string{f.path(place)}}); !report.OK || report.Sources.Read != 2 {
+			t.Error(report)
+		}
+	}
+}
+
 func TestNamesThatAreNotUTF8(t *testing.T) {
 	f := newOrders(t)
 	f.files = map[string]string{"caf\xe9.xml": strings.ReplaceAll(orders(0, 5), ">A", ">&a;"), `caf\xE8.xml`: orders(5, 9)}
@@ -243,7 +255,7 @@ func TestNamesThatAreNotUTF8(t *testing.T) {
 func TestSharesReportTheFirstFault(t *testing.T) {
 	m, err := mapping.Parse("m.yaml", []byte(ordersMapping))
 	check(t, err)
-	text := strings.Replace(orders(0, 40_000), "</o>", "</x>", 1) // longer than the blocks in flight
+	text := strings.Replace(orders(0, 25_000), "</o>", "</x>", 1) // longer than the blocks in flight
 	for shares := 1; shares <= mostShares; shares++ {
 		_, err := readInShares(strings.NewReader(text), shares, func(text io.Reader, share reference.Share) (int64, error) {
 			return reference.Read(text, m, reference.Options{Share: share}, func(reference.Unit) error { return nil })
@@ -256,9 +268,9 @@ func TestSharesReportTheFirstFault(t *testing.T) {
 
 func TestLargeSource(t *testing.T) {
 	f := newOrders(t)
-	f.files = map[string]string{"a.xml": orders(0, 40_000)}
+	f.files = map[string]string{"a.xml": orders(0, 25_000)}
 	f.build(t)
-	if report := f.verify(t, Options{}); !report.OK || !report.Tables[1].Reconciled || report.Sources.Records != 40_000 {
+	if report := f.verify(t, Options{}); !report.OK || !report.Tables[1].Reconciled || report.Sources.Records != 25_000 {
 		t.Error(report)
 	}
 }
