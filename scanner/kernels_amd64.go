@@ -13,7 +13,7 @@ func classifyAVX2(text, textStops, attrStops []byte) (newlines int, ascii bool)
 func crossAVX2(text, stops []byte, attrStops int, steps []Step, from *state, pos int) (n int, to *state, end int)
 
 //go:noescape
-func unescapeAVX2(dst, text, stops []byte, pos int) (n, end int)
+func unescapeAVX2(dst, text, stops []byte, pos int, harmless byte) (n, end int)
 
 func classify(text, textStops, attrStops []byte) (newlines int, ascii bool) {
 	if useAVX2 {
@@ -29,9 +29,9 @@ func cross(in *input, steps []Step, from *state, pos int) (n int, to *state, end
 	return crossPortable(in, steps, from, pos)
 }
 
-func unescape(dst, text, stops []byte, pos int) (n, end int) {
+func unescape(dst, text, stops []byte, pos int, harmless byte) (n, end int) {
 	if useAVX2 {
-		return unescapeAVX2(dst, text, stops, pos)
+		return unescapeAVX2(dst, text, stops, pos, harmless)
 	}
-	return unescapePortable(dst, text, stops, pos)
+	return unescapePortable(dst, text, stops, pos, harmless)
 }

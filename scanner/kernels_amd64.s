@@ -169,19 +169,20 @@ done:
 	VZEROUPPER
 	RET
 
-// func unescapeAVX2(dst, text, stops []byte, pos int) (n, end int)
+// func unescapeAVX2(dst, text, stops []byte, pos int, harmless byte) (n, end int)
 //
 // Each round copies up to the next stop or the end of a block, and only the last one branches. A common
 // reference holds no stop but its "&", so the next stop is found without waiting for this one's length.
 //
 // SI text, R11 how much of it is done, DI output, R12 its limit, R8 bitmap, R9 offset of R10's word in it.
-TEXT ·unescapeAVX2(SB), NOSPLIT, $0-96
+TEXT ·unescapeAVX2(SB), NOSPLIT, $0-104
 	MOVQ  dst_base+0(FP), DI
 	MOVQ  dst_len+8(FP), R12
 	LEAQ  -const_unescapeRoom(DI)(R12*1), R12
 	MOVQ  text_base+24(FP), SI
 	MOVQ  stops_base+48(FP), R8
 	MOVQ  pos+72(FP), R11
+	MOVB  harmless+80(FP), R15
 	LEAQ  ·commonReferences(SB), R13
 	MOVL  $(const_referenceSlots*commonReference__size), R14
 	MOVQ  R11, R9
@@ -204,6 +205,8 @@ round:
 	IMUL3L  $const_referenceMultiplier, DX, BX
 	SHRL    $27, BX
 	SHLL    $5, BX
+	CMPB    DX, R15
+	CMOVQEQ R14, BX
 	LEAQ    8(R9), CX
 	BLSRQ   R10, R10            // carries if the word had no stop left
 	CMOVQCS R14, BX
@@ -227,7 +230,7 @@ round:
 
 done:
 	SUBQ dst_base+0(FP), DI
-	MOVQ DI, n+80(FP)
-	MOVQ R11, end+88(FP)
+	MOVQ DI, n+88(FP)
+	MOVQ R11, end+96(FP)
 	VZEROUPPER
 	RET

@@ -10,6 +10,6 @@ func cross(in *input, steps []Step, from *state, pos int) (n int, to *state, end
 	return crossPortable(in, steps, from, pos)
 }
 
-func unescape(dst, text, stops []byte, pos int) (n, end int) {
-	return unescapePortable(dst, text, stops, pos)
+func unescape(dst, text, stops []byte, pos int, harmless byte) (n, end int) {
+	return unescapePortable(dst, text, stops, pos, harmless)
 }

@@ -37,10 +37,13 @@ func referenceSlot(word uint64) uint32 { return uint32(word) * referenceMultipli
 const unescapeRoom = block + 1
 
 // unescapePortable copies text from pos with its common references replaced, up to the first stop that
-// is not one, or until dst is short of room. It returns how much it wrote, and where in text it ended.
-func unescapePortable(dst, text, stops []byte, pos int) (n, end int) {
+// is neither that nor the harmless byte, or until dst is short of room. It returns how much it wrote, and where in text it ended.
+func unescapePortable(dst, text, stops []byte, pos int, harmless byte) (n, end int) {
 	for {
 		stop := nextStop(stops, pos)
+		for text[stop] == harmless {
+			stop = nextStop(stops, stop+1)
+		}
 		if n+stop-pos+unescapeRoom > len(dst) {
 			return n, pos
 		}
@@ -60,10 +63,14 @@ func unescapePortable(dst, text, stops []byte, pos int) (n, end int) {
 }
 
 // commonReferences replaces a run of common references, from the one at pos. It returns how far it got,
-// which is pos if it declines.
-func (d *decoder) commonReferences(in *input, stops []byte, pos int) int {
+// which is pos if it declines. The quote is that of the attribute, or 0 in text.
+func (d *decoder) commonReferences(in *input, pos int, quote byte) int {
+	stops, otherQuote := in.stops, byte('"') // which is no stop in text
+	if quote != 0 {
+		stops, otherQuote = stops[in.attrStops:], quote^'"'^'\''
+	}
 	d.replace(in, pos, pos)
-	n, end := unescape(d.buf[len(d.buf):cap(d.buf)], in.text, stops, pos)
+	n, end := unescape(d.buf[len(d.buf):cap(d.buf)], in.text, stops, pos, otherQuote)
 	d.buf, d.plain = d.buf[:len(d.buf)+n], end
 	return end
 }

@@ -15,9 +15,9 @@ func checkUnescape(t rapid.TB, text, after string, start, room int) {
 	t.Helper()
 	in := input{lexer: newLexer([]byte(text + after))}
 	in.findStops(nil)
-	for _, twin := range []func(dst, text, stops []byte, pos int) (int, int){unescape, unescapePortable} {
+	for _, twin := range []func(dst, text, stops []byte, pos int, harmless byte) (int, int){unescape, unescapePortable} {
 		dst := make([]byte, room+block)
-		n, end := twin(dst[:room], in.text, in.stops, start)
+		n, end := twin(dst[:room], in.text, in.stops[in.attrStops:], start, '\'')
 		if end > len(text) || string(dst[:n]) != html.UnescapeString(text[start:end]) {
 			t.Fatalf("%q from %d gives %q up to %d", text, start, dst[:n], end)
 		}
@@ -38,11 +38,11 @@ func TestUnescapeAtEveryAlignment(t *testing.T) {
 }
 
 func TestUnescapeKeepsWithinItsRoom(t *testing.T) {
-	part := rapid.OneOf(rapid.SampledFrom(allCommonReferences), rapid.StringMatching(`[a-z;é ]{0,150}`))
+	part := rapid.OneOf(rapid.SampledFrom(allCommonReferences), rapid.StringMatching(`[a-z;é' ]{0,150}`))
 	rapid.Check(t, func(t *rapid.T) {
 		before := strings.Repeat("<", rapid.IntRange(0, block).Draw(t, "start"))
 		text := before + strings.Join(rapid.SliceOf(part).Draw(t, "parts"), "")
-		after := rapid.SampledFrom([]string{"", "<", "&lt", "&ltx;", "&amp", "&quot", "&#xB;", "\r&lt;"}).Draw(t, "after")
+		after := rapid.SampledFrom([]string{"", `"`, "<", "&lt", "&ltx;", "&amp", "&quot", "&#xB;", "\r&lt;"}).Draw(t, "after")
 		checkUnescape(t, text, after, len(before), rapid.IntRange(0, 2*len(text)+block).Draw(t, "room"))
 	})
 }

@@ -89,7 +89,7 @@ func (s *Scanner) characterData(pos int) (value span, end int, err error) {
 			pos, err = s.section(&d, pos)
 		case '&':
 			var next int
-			if next, err = s.reference(&d, pos, false); err != nil && errors.Is(err, errMarkup) {
+			if next, err = s.reference(&d, pos, 0); err != nil && errors.Is(err, errMarkup) {
 				return s.finish(&d, pos), pos, nil
 			}
 			pos = next
@@ -181,7 +181,7 @@ func (s *Scanner) attributeValue(pos int, quote byte) (value span, end int, err 
 		case quote:
 			return s.finish(&d, pos), pos, nil
 		case '&':
-			pos, err = s.reference(&d, pos, true)
+			pos, err = s.reference(&d, pos, quote)
 		case '\t', '\n', '\r':
 			pos = s.lineEnd(&d, pos, ' ')
 		case '<':
@@ -193,14 +193,10 @@ func (s *Scanner) attributeValue(pos int, quote byte) (value span, end int, err 
 	return span{}, 0, err
 }
 
-// reference replaces the reference at pos, and perhaps some that follow it.
-func (s *Scanner) reference(d *decoder, pos int, inAttribute bool) (end int, err error) {
+// reference replaces the reference at pos, and perhaps some that follow it. The quote is 0 outside attributes.
+func (s *Scanner) reference(d *decoder, pos int, quote byte) (end int, err error) {
 	in := &s.in
-	stops := in.stops
-	if inAttribute {
-		stops = stops[in.attrStops:]
-	}
-	if end := d.commonReferences(in, stops, pos); end > pos {
+	if end := d.commonReferences(in, pos, quote); end > pos {
 		return end, nil
 	}
 	r, name, end, err := in.reference(pos)
@@ -211,7 +207,7 @@ func (s *Scanner) reference(d *decoder, pos int, inAttribute bool) (end int, err
 	d.replace(in, pos, end)
 	if name == nil {
 		d.buf = utf8.AppendRune(d.buf, r)
-	} else if d.buf, err = s.expander.entity(d.buf, s.node.DTD, name, inAttribute); err != nil {
+	} else if d.buf, err = s.expander.entity(d.buf, s.node.DTD, name, quote != 0); err != nil {
 		*d = before
 		return 0, at(pos, err)
 	}
