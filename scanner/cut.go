@@ -48,8 +48,10 @@ func (s *Scanner) awaited() Awaited {
 		return Awaited{Words: []string{cmp.Or(s.in.awaited, ">")}}
 	}
 	open, _ := t.Opening(t.End(), element)
+	// With Recover, Nested also says that the element may be skipped if its end does not come.
+	mayNest := !s.options.Recover || element.Record != nil && !s.unclosed.searching
 	switch start := t.Pos(open); {
-	case t.Buf[start] == '<' && !s.unclosed.searching && bytes.Contains(t.Buf[start:t.Size], []byte(endTag)):
+	case mayNest && t.Buf[start] == '<' && bytes.Contains(t.Buf[start:t.Size], []byte(endTag)):
 		return Awaited{Nested: true, Start: start}
 	case s.options.Recover:
 		return Awaited{Words: append([]string{endTag, "<" + element.Qualified}, element.Peers...)}

@@ -110,10 +110,27 @@ func (l *nameLookout) step(text []byte) int {
 		l.inTag(text[0])
 		return 1
 	}
-	if i := bytes.IndexByte(text, '<'); i >= 0 {
-		return i
+	return l.skip(text)
+}
+
+// skip passes over text, and over the tags whose first letter rules them out.
+func (l *nameLookout) skip(text []byte) (pos int) {
+	for ; ; pos++ {
+		i := bytes.IndexByte(text[pos:], '<')
+		if i < 0 {
+			return len(text)
+		}
+		if pos += i; pos+2 >= len(text) {
+			return pos
+		}
+		first := text[pos+1]
+		if first == '/' {
+			first = text[pos+2]
+		}
+		if first == '!' || first == '?' || first == l.name[0] || l.parent != "" && first == l.parent[0] {
+			return pos
+		}
 	}
-	return len(text)
 }
 
 func (l *nameLookout) markup(text []byte) int {

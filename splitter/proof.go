@@ -101,7 +101,7 @@ func (p *Proof) watch(c *Chunk) (kept bool) {
 	} else if seen || c.Last {
 		return false
 	} else if tooLarge {
-		found = []unclosed{{start: p.Offset, presumed: true}}
+		found = []unclosed{{start: p.Offset, shown: p.Offset + int64(p.tried), presumed: true}}
 	}
 
 	if p.held.size == 0 && len(p.rest)+len(c.Text) <= cap(p.rest) {
@@ -110,17 +110,23 @@ func (p *Proof) watch(c *Chunk) (kept bool) {
 		p.held.add(c.Text, p.file != nil)
 	}
 	if found != nil {
-		if !p.Behind() {
-			p.ending = Chunk{Follows: c.Follows, Last: c.Last, endsAt: c.endsAt}
-		}
-		p.again.prepend(&p.held)
-		if untried := p.rest[p.tried:]; len(untried) > 0 {
-			p.again.prepend(&backlog{[]piece{{untried, len(untried)}}, len(untried)})
-			p.rest = slices.Clone(p.rest[:p.tried])
-		}
-		p.lookout, p.unclosed = nil, found
+		p.giveBack(c, found)
 	}
 	return true
+}
+
+// giveBack leaves to Again all but the first of the unclosed records. The text ends with c.
+func (p *Proof) giveBack(c *Chunk, found []unclosed) {
+	if !p.Behind() {
+		p.ending = Chunk{Follows: c.Follows, Last: c.Last, endsAt: c.endsAt}
+	}
+	p.again.prepend(&p.held)
+	p.tried = min(p.tried, int(found[0].shown-p.Offset))
+	if later := p.rest[p.tried:]; len(later) > 0 {
+		p.again.prepend(&backlog{[]piece{{later, len(later)}}, len(later)})
+		p.rest = slices.Clone(p.rest[:p.tried])
+	}
+	p.lookout, p.unclosed = nil, found
 }
 
 // join adds the held text and one more to the rest.

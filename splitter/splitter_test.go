@@ -34,16 +34,20 @@ func (r countingReader) ReadAt(p []byte, offset int64) (int, error) {
 // prove scans all chunks, and checks that the tapes cover the text once.
 func (work *tally) prove(t *testing.T, g *Guide, s *Splitter, text string) {
 	t.Helper()
-	scan := scanner.New(scanner.Options{Limits: scanner.DefaultLimits, Classify: func(n *scanner.Node) scanner.Role {
+	scan := scanner.New(scanner.Options{Limits: scanner.DefaultLimits, Recover: true, Classify: func(n *scanner.Node) scanner.Role {
 		if n.Local == "r" {
 			return scanner.Record
 		}
 		return scanner.Wrapper
 	}})
-	proof := g.Proof(Position{Line: 1}, scanner.Options{Limits: scanner.DefaultLimits})
+	proof := g.Proof(Position{Line: 1}, scanner.Options{Limits: scanner.DefaultLimits, Recover: true})
 	var covered strings.Builder
-	for c := new(Chunk); !c.Last; {
-		if err := errors.Join(s.Next(c), c.Load()); err != nil {
+	for c := new(Chunk); !c.Last || proof.Behind(); {
+		next := s.Next
+		if proof.Behind() {
+			next = proof.Again
+		}
+		if err := errors.Join(next(c), c.Load()); err != nil {
 			t.Fatal(err)
 		}
 		verdict, err := proof.Judge(c)
@@ -53,7 +57,7 @@ func (work *tally) prove(t *testing.T, g *Guide, s *Splitter, text string) {
 		if work.verdicts[verdict]++; verdict == Held {
 			continue
 		}
-		tape, err := scan.Scan(scanner.Input{Text: c.Text, In: c.In, Follows: c.Follows})
+		tape, err := scan.Scan(scanner.Input{Text: c.Text, In: c.In, Follows: c.Follows, Endless: c.Endless})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -100,6 +104,15 @@ func TestWorkIsLinear(t *testing.T) {
 			if max(file.scanned, stream.scanned) > 4*len(text) || size > 1 && file.read > 5*len(text) {
 				t.Errorf("%s, in chunks of %d: %d bytes take %+v, and %+v as a stream", name, size, len(text), file, stream)
 			}
+		}
+	}
+}
+
+func TestWorkOnUnclosedRecordsIsLinear(t *testing.T) {
+	text := "<a>" + strings.Repeat("<r>"+strings.Repeat("<r>0123456789</r>", 500), 800) + "</a>"
+	for _, size := range []int{1000, DefaultChunkSize} {
+		if file, stream := both(t, text, size, 1<<20); max(file.scanned, stream.scanned) > 4*len(text) {
+			t.Errorf("in chunks of %d, %d bytes take %+v, and %+v as a stream", size, len(text), file, stream)
 		}
 	}
 }

@@ -253,6 +253,16 @@ func TestLimitOnRecordsHoldsForEveryChunkSize(t *testing.T) {
 	}
 }
 
+func TestUnclosedElementThatIsNoRecordFailsAtItsFault(t *testing.T) {
+	s := newSetup(layout{0, 5}, 1, 0, 1) // <r> is Whole
+	text := "<a><r>" + strings.Repeat("<r>1</r>", 50) + "</a>"
+	s.Scanner.Recover, s.Scanner.Limits.RecordSize = true, len(text)
+	got := s.stream(text, nil)
+	if s.check(t, text, got, s.whole(text)); !strings.Contains(fmt.Sprint(got.err), "found </a>") {
+		t.Error(got.err)
+	}
+}
+
 // A record without an end tag takes in those after it, until a limit stops it.
 func TestUnclosedRecordsAmongMany(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
