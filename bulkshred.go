@@ -43,7 +43,7 @@ type MappingError = mapping.Error
 // ChangedError refuses a run whose mapping, settings or finished sources differ from the dataset's.
 type ChangedError = dataset.ChangedError
 
-// LocationError is a URL that cannot name an input or an output.
+// LocationError is a path or URL that cannot name an input or an output.
 type LocationError = store.LocationError
 
 // UsageError is a wrong option or argument.

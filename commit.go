@@ -75,7 +75,7 @@ type committer struct {
 	results  []plan.Staged // by task; zero if it is missing
 	adopted  []*plan.Note  // of tasks and repairs
 	repaired int
-	failures []dataset.Reject // of the sources that SkipFailed gave up
+	failures []*DataError // of the sources that SkipFailed gave up
 }
 
 func (c *committer) adoptAll(ctx context.Context) error {
@@ -103,7 +103,10 @@ func (c *committer) adoptAll(ctx context.Context) error {
 		}
 	}
 	c.job.report.Warnings, c.job.options.MaxErrors = plan.Warnings(c.adopted), 0
-	return c.job.countRejects(c.failures...)
+	for _, cause := range c.failures {
+		_ = c.job.countDropped(cause) // only MaxErrors fails it
+	}
+	return nil
 }
 
 // adoptSources adds the tasks from first to before end, which are all that read these sources.
@@ -125,7 +128,7 @@ func (c *committer) adoptSources(ctx context.Context, sources []*dataset.Source,
 }
 
 func (c *committer) giveUp(source *dataset.Source, cause *DataError) error {
-	c.failures = append(c.failures, rejectOf(cause))
+	c.failures = append(c.failures, cause)
 	return c.job.dataset.Drop(source, rejectOf(cause))
 }
 

@@ -335,6 +335,18 @@ func TestTheCommitJudgesWhatNeverMatched(t *testing.T) {
 	}
 }
 
+func TestTheCommitAddsUpWarnings(t *testing.T) {
+	b := newBackfillTrial(t, t.TempDir(), "tables: {t: {rows: /r/x/y, columns: {id: ../@id, v: .}}}", 60)
+	for i, barren := range []int{1, 2, 2} {
+		b.write(fmt.Sprint(i, ".xml"), `<r><x id="1"><y/></x>`+strings.Repeat(`<x id="2"/>`, barren)+"</r>")
+	}
+	result, err := b.compare(1)
+	b.must(err)
+	if w := result.Warnings; len(b.plan.Tasks) != 3 || len(w) != 1 || !strings.HasPrefix(w[0], "5 of /r/x had no row") {
+		t.Errorf("%q", w)
+	}
+}
+
 func TestBadPlansAreRefused(t *testing.T) {
 	b := newBackfillTrial(t, t.TempDir(), backfillMapping, 5000)
 	b.write("a.xml", backfillFeed(400, nil))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/bulkshred/bulkshred/internal/dataset"
@@ -113,11 +114,10 @@ func (j *job) drop(s *pipeline.Source, cause *DataError) error {
 	if j.options.OnError != SkipFile || cause.Transient || j.attempt.doubts(cause) {
 		return cause
 	}
-	reject := rejectOf(cause)
-	if err := j.countRejects(reject); err != nil {
+	if err := j.countDropped(cause); err != nil {
 		return err
 	}
-	return j.dataset.Drop(j.entries[s.Index], reject)
+	return j.dataset.Drop(j.entries[s.Index], rejectOf(cause))
 }
 
 // rejectOf describes a source that is given up.
@@ -138,6 +138,11 @@ func (j *job) countRejects(rejects ...dataset.Reject) error {
 		}
 	}
 	return nil
+}
+
+// countDropped counts a source that is given up. As for a record, the reason that is shown has its place.
+func (j *job) countDropped(cause *DataError) error {
+	return j.countRejects(dataset.Reject{File: cause.File, Reason: strings.TrimPrefix(cause.Error(), cause.File+": ")})
 }
 
 func (j *job) result(s dataset.Summary, out string, elapsed time.Duration) *Result {

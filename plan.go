@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"time"
 	"unicode/utf8"
@@ -167,7 +168,10 @@ func LoadPlan(ctx context.Context, location string) (*Backfill, error) {
 	var err error
 	if store.IsURL(location) {
 		data, err = plan.Fetch(ctx, location)
-	} else if data, err = source.ReadText(location); err != nil {
+	} else {
+		data, err = source.ReadText(location)
+	}
+	if err != nil && !store.IsURL(location) || errors.Is(err, fs.ErrNotExist) {
 		err = &UsageError{err}
 	}
 	if err != nil {

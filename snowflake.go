@@ -2,6 +2,7 @@ package bulkshred
 
 import (
 	"context"
+	"errors"
 
 	"github.com/bulkshred/bulkshred/internal/dataset"
 	"github.com/bulkshred/bulkshred/internal/mapping"
@@ -57,7 +58,9 @@ func SnowflakeSQL(ctx context.Context, script SnowflakeScript, opts SnowflakeOpt
 		m = opts.Mapping.checked
 	}
 	if m == nil || script == SnowflakeLoad || script == SnowflakeBench {
-		if err = options.ReadDataset(ctx, m); err != nil {
+		if err = options.ReadDataset(ctx, m); errors.Is(err, dataset.ErrNoDataset) {
+			return "", usagef("%w; give --dataset the output of a shred that has finished", err)
+		} else if err != nil {
 			return "", err
 		}
 	}

@@ -32,6 +32,9 @@ func TestBackfillFromTheCommandLine(t *testing.T) {
 	plan, _ := filepath.Abs("plan.json")
 	planning := []string{"plan", "*.xml", "-m", "m.yaml", "-o", "out", "--task-size", "16", "--on-error", "skip-record", "--save"}
 	call(exitUsage, "m.yaml is in the way", append(planning, "m.yaml")...)
+	for _, folder := range []string{"plans/", ".", "s3://bucket", "s3://bucket/plans/"} {
+		call(exitUsage, "a plan is a file", append(planning, folder)...)
+	}
 	var printed struct{ Tasks []any }
 	if err := json.Unmarshal([]byte(call(exitDone, "Planned 4 tasks for 4 sources.", append(planning, plan)...)), &printed); err != nil || len(printed.Tasks) != 4 {
 		t.Fatal(printed, err)

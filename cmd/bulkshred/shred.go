@@ -49,7 +49,7 @@ func (a *app) shredOptions(f *shredFlags) (o bulkshred.ShredOptions, err error) 
 	if f.command.Flags().Changed("strict") {
 		o.Strict = &f.strict
 	}
-	if f.command.Flags().Changed("max-errors") && o.MaxErrors == 0 {
+	if f.command.Flags().Changed("max-errors") && o.MaxErrors == 0 && (o.OnError == bulkshred.SkipRecord || o.OnError == bulkshred.SkipFile) {
 		o.OnError = bulkshred.Abort // as typed, zero allows none
 	}
 	o.Mapping, err = loadMapping(f.mapping)

@@ -49,7 +49,7 @@ A run that fails leaves the folder as it was.`,
 }
 
 func (a *app) reportSplit(r *bulkshred.SplitResult) error {
-	a.printList("warning: ", r.Warnings, len(r.Warnings), "warnings")
+	a.printList("warning: ", r.Warnings, len(r.Warnings))
 	if a.json {
 		return a.printJSON(r)
 	}
@@ -57,15 +57,26 @@ func (a *app) reportSplit(r *bulkshred.SplitResult) error {
 		return nil
 	}
 	fmt.Fprintf(a.stderr, "Split %s (%s) from %s into %s: %s in %.2f s.\n", count(r.Records, "record"), r.Record,
-		count(int64(len(r.Sources)), "source"), count(int64(len(r.Pieces)), "piece"), byteCount(r.Bytes), r.Seconds)
-	if len(r.Skipped) > 0 {
-		fmt.Fprintln(a.stderr, "Skipped these files:")
-		a.printList("  ", r.Skipped, len(r.Skipped), "files")
-	}
+		count(sourcesRead(r), "source"), count(int64(len(r.Pieces)), "piece"), byteCount(r.Bytes), r.Seconds)
+	a.printSkipped(r.Skipped)
 	if out := strings.TrimSuffix(r.Output, "/"); r.Envelope != nil {
 		fmt.Fprintf(a.stderr, "The pieces are in %s, and their envelope in %[1]s/%s.\n", out, r.Envelope.Name)
 	} else {
 		fmt.Fprintf(a.stderr, "The pieces are in %s.\n", out)
 	}
 	return nil
+}
+
+// sourcesRead leaves out those that proved not to be XML.
+func sourcesRead(r *bulkshred.SplitResult) (n int64) {
+	skipped := map[string]bool{}
+	for _, name := range r.Skipped {
+		skipped[name] = true
+	}
+	for _, source := range r.Sources {
+		if !skipped[source.Name] {
+			n++
+		}
+	}
+	return n
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/bulkshred/bulkshred"
+	"github.com/bulkshred/bulkshred/scanner"
 )
 
 // shownItems caps each list in a summary.
@@ -23,8 +24,8 @@ func (a *app) report(r *bulkshred.Result, runErr error) error {
 		a.status = exitRejects
 	}
 	a.advice = a.adviceAfter(r, runErr)
-	a.printList("warning: ", r.Warnings, len(r.Warnings), "warnings")
-	a.printList("rejected: ", r.FirstRejects, int(r.Rejects), "rejects")
+	a.printList("warning: ", r.Warnings, len(r.Warnings))
+	a.printList("rejected: ", r.FirstRejects, int(r.Rejects))
 	switch {
 	case a.json:
 		return a.printJSON(struct {
@@ -42,11 +43,12 @@ func (a *app) report(r *bulkshred.Result, runErr error) error {
 
 func (a *app) adviceAfter(r *bulkshred.Result, runErr error) string {
 	data, isData := errors.AsType[*bulkshred.DataError](runErr)
+	_, isMalformed := errors.AsType[*scanner.Error](runErr)
 	switch {
 	case r.DryRun || runErr == nil:
 	case a.interrupted():
 		return "Repeat the command to go on."
-	case isData && r.Inferred && data.Path != "":
+	case isData && !isMalformed && r.Inferred && data.Path != "":
 		return "The mapping was inferred from other input. To infer it again, name all of the dataset's inputs and pass --overwrite, without --sample."
 	case r.Sources.Done > 0:
 		return "Once that is mended, repeat the command. It skips the finished sources."
@@ -54,13 +56,13 @@ func (a *app) adviceAfter(r *bulkshred.Result, runErr error) string {
 	return ""
 }
 
-func (a *app) printList(prefix string, items []string, total int, what string) {
+func (a *app) printList(prefix string, items []string, total int) {
 	items = items[:min(len(items), shownItems)]
 	for _, item := range items {
 		fmt.Fprintln(a.stderr, prefix+item)
 	}
 	if total > len(items) {
-		fmt.Fprintf(a.stderr, "%s... and %s more %s\n", prefix, humanize.Comma(int64(total-len(items))), what)
+		fmt.Fprintf(a.stderr, "%s... and %s more\n", prefix, humanize.Comma(int64(total-len(items))))
 	}
 }
 
@@ -90,11 +92,15 @@ func (a *app) printSummary(r *bulkshred.Result) {
 		for _, p := range r.Unmapped {
 			paths = append(paths, fmt.Sprintf("%s (%s)", p.Path, humanize.Comma(p.Count)))
 		}
-		a.printList("  ", paths, len(paths), "paths")
+		a.printList("  ", paths, len(paths))
 	}
-	if len(r.Skipped) > 0 {
+	a.printSkipped(r.Skipped)
+}
+
+func (a *app) printSkipped(files []string) {
+	if len(files) > 0 {
 		fmt.Fprintln(a.stderr, "Skipped these files:")
-		a.printList("  ", r.Skipped, len(r.Skipped), "files")
+		a.printList("  ", files, len(files))
 	}
 }
 

@@ -231,11 +231,15 @@ type ChangedError struct {
 	Dataset    string
 	Source     string // the finished source that changed; empty if it was the mapping or a setting
 	Difference string
+
+	stream bool
 }
 
 func (e *ChangedError) Error() string {
 	keep := "go back to the old mapping and options to add to it"
-	if e.Source != "" {
+	if e.stream {
+		keep = "save the new data to a file and name that, to add it"
+	} else if e.Source != "" {
 		keep = "restore that source or leave it out to keep its rows as they are"
 	}
 	return fmt.Sprintf("cannot add to the dataset in %s: %s. Pass --overwrite to rebuild it from this run's inputs, choose another folder with -o, or %s",

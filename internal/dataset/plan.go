@@ -188,9 +188,9 @@ func (d *Dataset) recognise(sources []*Source, checksum func(int) (SourceEnd, er
 func (d *Dataset) sourceChanged(s *Source) error {
 	difference := s.Name + " has changed since its rows were written"
 	if s.Stream {
-		difference = fmt.Sprintf("it holds other data that was piped in as %s (to add more, save that to a file first)", s.Name)
+		difference = "it holds other data that was piped in as " + s.Name
 	}
-	return &ChangedError{Dataset: d.store.Location(""), Source: s.Name, Difference: difference}
+	return &ChangedError{Dataset: d.store.Location(""), Source: s.Name, Difference: difference, stream: s.Stream}
 }
 
 // resumable reports whether the sources that the current ledger has finished are the first of these.

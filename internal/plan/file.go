@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -40,13 +43,17 @@ func (p *Plan) Save(ctx context.Context, location string) error {
 
 // withObject gives do the store that holds a file or an object, and its name there.
 func withObject(ctx context.Context, location string, do func(st store.Store, name string) error) error {
-	folder, name := filepath.Dir(location), filepath.Base(location)
+	address, query := store.SplitQuery(location)
+	folder, name := filepath.Split(address)
 	if store.IsURL(location) {
-		url, query := store.SplitQuery(location)
-		slash := strings.LastIndexByte(url, '/')
-		folder, name = strings.TrimSuffix(url[:slash]+"?"+query, "?"), url[slash+1:]
+		folder, name = path.Split(address)
+	} else if info, err := os.Stat(location); err == nil && info.IsDir() {
+		name = ""
 	}
-	st, err := store.Open(ctx, folder)
+	if name == "" || strings.HasSuffix(folder, "://") {
+		return store.LocationError("a plan is a file, not a folder or a bucket; add a name such as plan.json")
+	}
+	st, err := store.Open(ctx, strings.TrimSuffix(cmp.Or(folder, ".")+"?"+query, "?"))
 	if err != nil {
 		return err
 	}

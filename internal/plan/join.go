@@ -3,7 +3,6 @@ package plan
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"github.com/bulkshred/bulkshred/internal/dataset"
 	"github.com/bulkshred/bulkshred/internal/pipeline"
@@ -80,30 +79,4 @@ func (c *Chain) Advance(from *pipeline.Checkpoint, note *Note) (lines int64) {
 // End describes the file, given the note of the last range that the chain has passed.
 func (c *Chain) End(last *Note) dataset.SourceEnd {
 	return dataset.SourceEnd{Size: last.End.Size, CRC32C: c.crc, SHA256: last.End.SHA256}
-}
-
-// Warnings returns those that hold for all tasks together: a table or a column never matched if no task
-// that has rows of the table says otherwise.
-func Warnings(notes []*Note) (warnings []string) {
-	subject := func(warning string) string {
-		before, _, _ := strings.Cut(warning, " never matched")
-		return before
-	}
-	judged := map[string]bool{}
-	for _, note := range notes {
-		for _, warning := range note.Warnings {
-			about := subject(warning)
-			if judged[about] {
-				continue
-			}
-			judged[about] = true
-			table := about[strings.LastIndex(about, "table ")+len("table "):]
-			if !slices.ContainsFunc(notes, func(n *Note) bool {
-				return n.Rows[table] > 0 && !slices.ContainsFunc(n.Warnings, func(w string) bool { return subject(w) == about })
-			}) {
-				warnings = append(warnings, warning)
-			}
-		}
-	}
-	return warnings
 }

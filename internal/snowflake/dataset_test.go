@@ -83,7 +83,7 @@ func TestWhatIsOnDisk(t *testing.T) {
 	for want, o := range map[string]bulkshred.SnowflakeOptions{
 		"No manifest was at hand":                         {},
 		"other tables, columns or types":                  {Dataset: "out"},
-		"typo has no _manifest.json":                      {Dataset: "typo"},
+		"_manifest.json is missing":                       {Dataset: "typo"},
 		"STRIP_OUTER_ELEMENT = TRUE":                      {},
 		"entries.k: a value from outside the records":     {},
 		"STRIP_OUTER_ELEMENT = FALSE":                     {XML: []string{"nested"}},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bulkshred/bulkshred/internal/dataset"
 	"github.com/bulkshred/bulkshred/internal/mapping"
+	"github.com/bulkshred/bulkshred/internal/store"
 )
 
 const (
@@ -51,7 +52,7 @@ func (s *script) stageParquet() ([]string, error) {
 		"  TYPE = PARQUET USE_VECTORIZED_SCANNER = TRUE USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE NULL_IF = ()",
 		s.object("BULKSHRED_PARQUET"))
 	location := cmp.Or(s.Dataset, defaultDataset)
-	if isAddress(location) {
+	if store.IsURL(location) {
 		return s.stageAddress(location)
 	}
 	folder, err := localPath(location)

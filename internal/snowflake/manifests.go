@@ -19,7 +19,7 @@ import (
 // ReadDataset sets Manifest. A Dataset that is named must be finished, unless only Snowflake knows its
 // kind of address. The default one is used only if it is of the mapping m, which may be nil.
 func (o *Options) ReadDataset(ctx context.Context, m *mapping.Mapping) error {
-	if scheme, _, _ := strings.Cut(o.Dataset, "://"); isAddress(o.Dataset) && slices.Contains(stageOnlySchemes, scheme) {
+	if scheme, _, _ := strings.Cut(o.Dataset, "://"); store.IsURL(o.Dataset) && slices.Contains(stageOnlySchemes, scheme) {
 		return nil
 	}
 	st, err := store.Open(ctx, cmp.Or(o.Dataset, defaultDataset))
@@ -27,12 +27,8 @@ func (o *Options) ReadDataset(ctx context.Context, m *mapping.Mapping) error {
 		defer st.Close()
 		o.Manifest, err = dataset.ReadManifest(ctx, st)
 	}
-	switch {
-	case o.Dataset == "" && (err != nil || m != nil && mismatch(m, o.Manifest) != nil):
-		o.Manifest = nil
-		return nil
-	case errors.Is(err, dataset.ErrNoDataset):
-		return fmt.Errorf("--dataset %s has no %s; name the output of a shred that has finished", st.Location(""), dataset.ManifestName)
+	if o.Dataset == "" && (err != nil || m != nil && mismatch(m, o.Manifest) != nil) {
+		o.Manifest, err = nil, nil
 	}
 	return err
 }

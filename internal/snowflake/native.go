@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/bulkshred/bulkshred/internal/mapping"
+	"github.com/bulkshred/bulkshred/internal/store"
 )
 
 // Native returns a script that fills the mapping's tables from XML, with Snowflake's own XML functions.
@@ -134,7 +135,7 @@ func (n *native) stageXML() (string, error) {
 		format, boolean(n.Flat), boolean(n.keepSpace))
 	n.statement("CREATE OR REPLACE TEMPORARY TABLE %s (FILE_NAME VARCHAR, FILE_ROW NUMBER(38,0), DOC VARIANT)", n.documents())
 	stage := n.uploadXML
-	if slices.ContainsFunc(sources, isAddress) {
+	if slices.ContainsFunc(sources, store.IsURL) {
 		stage = n.addressXML
 	}
 	folder, which, err := stage(sources)

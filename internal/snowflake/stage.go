@@ -12,10 +12,8 @@ import (
 	"strings"
 )
 
-// stageOnlySchemes are those that Snowflake knows and package store does not.
+// stageOnlySchemes are Snowflake's own spellings. A dataset at one is not read.
 var stageOnlySchemes = []string{"s3gov", "s3china", "gcs", "azure"}
-
-func isAddress(location string) bool { return strings.Contains(location, "://") }
 
 // stageURL returns an object store's address as Snowflake spells it, without settings or credentials.
 func stageURL(address string) (string, error) {

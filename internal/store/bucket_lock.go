@@ -51,7 +51,7 @@ func (b *bucket) checkLease(ctx context.Context) error {
 func (b *bucket) Lock(ctx context.Context) (func() error, error) {
 	l := &lease{bucket: b, renewing: make(chan struct{}, 1)}
 	if err := l.acquire(unguarded(ctx)); err != nil {
-		return nil, b.named("lock", "", err)
+		return nil, b.named(lockOp, "", err)
 	}
 	b.lease.Store(l)
 

@@ -35,10 +35,10 @@ type folder struct {
 
 func openFolder(root string) (Store, error) {
 	if root == "" {
-		return nil, errors.New("the folder's name is empty")
+		return nil, LocationError("the folder's name is empty")
 	}
 	if info, err := os.Stat(root); err == nil && !info.IsDir() {
-		return nil, fmt.Errorf("%s is a file; name a folder", root)
+		return nil, LocationError(root + " is a file; name a folder")
 	}
 	return &folder{root: filepath.Clean(root)}, nil
 }

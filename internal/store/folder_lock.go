@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"runtime"
@@ -20,7 +19,7 @@ func (f *folder) Lock(ctx context.Context) (func() error, error) {
 	}
 	lock := flock.New(file, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
 	if err := f.inDir(f.root, func() error { return tryLock(lock) }); err != nil {
-		return nil, fmt.Errorf("lock %s: %w", f.root, err)
+		return nil, &fs.PathError{Op: lockOp, Path: f.root, Err: withoutPath(err)}
 	}
 	return sync.OnceValue(func() error {
 		defer f.prune(f.root)

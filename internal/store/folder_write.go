@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -50,11 +51,11 @@ func (w *fileWriter) named(op string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if cause := errors.Unwrap(err); cause != nil {
-		err = cause
-	}
-	return &fs.PathError{Op: op, Path: w.final, Err: err}
+	return &fs.PathError{Op: op, Path: w.final, Err: withoutPath(err)}
 }
+
+// withoutPath drops the name of a hidden file from an error of package os.
+func withoutPath(err error) error { return cmp.Or(errors.Unwrap(err), err) }
 
 func (w *fileWriter) Commit() error {
 	defer w.Abort()

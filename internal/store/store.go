@@ -15,6 +15,9 @@ import (
 // ErrLocked means that a live process holds the lock.
 var ErrLocked = errors.New("another run is writing there; wait for it to end, or choose another output folder")
 
+// lockOp begins the errors of Lock, which is the first write of a run.
+const lockOp = "cannot write to"
+
 // Open returns the store at a folder's path or at an s3://, gs:// or az:// URL. It creates nothing.
 func Open(ctx context.Context, location string) (Store, error) {
 	if IsURL(location) {

@@ -12,7 +12,7 @@ import (
 
 var bucketName = regexp.MustCompile(`^[\w$][\w.-]*$`)
 
-// LocationError is a URL that cannot name a store.
+// LocationError is a path or URL that cannot name a store.
 type LocationError string
 
 func (e LocationError) Error() string { return string(e) }
