@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/dustin/go-humanize"
@@ -79,4 +80,8 @@ func loadMapping(path string) (*bulkshred.Mapping, error) {
 		return nil, nil
 	}
 	return bulkshred.LoadMapping(path)
+}
+
+func usagef(format string, args ...any) error {
+	return &bulkshred.UsageError{Err: fmt.Errorf(format, args...)}
 }

@@ -6,13 +6,11 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bulkshred/bulkshred/internal/linejson"
 	"github.com/bulkshred/bulkshred/internal/store"
 	"github.com/bulkshred/bulkshred/internal/validtext"
-	"github.com/bulkshred/bulkshred/writer"
 )
 
 // Outcome says how a run ended. The zero Outcome is success.
@@ -21,43 +19,6 @@ type Outcome struct {
 	// Source is set if its content caused Err. It then starts again in the next run.
 	// Any other unfinished source keeps the progress that was committed.
 	Source *Source
-}
-
-// Summary says what one run did. A source that it resumed counts in full.
-type Summary struct {
-	SourcesDone    int
-	SourcesSkipped int // an earlier run finished them
-	SourcesDropped int
-	SourcesFailed  int
-	Records        Records
-	Tables         []TableSummary // in the mapping's order
-	Rejects        TableSummary
-	Unmapped       []PathCount
-	UnmappedOther  int64
-	// Manifest is the whole dataset after the run, without its Sources. It is nil after a dry run,
-	// a task, a failed replacement and an error.
-	Manifest *Manifest
-
-	unmapped pathCounts
-	files    map[string]TableSummary
-}
-
-// TableSummary counts the rows that a run gave a table, and the files it published.
-type TableSummary struct {
-	Name  string
-	Rows  int64
-	Files int
-	Bytes int64
-}
-
-func (s *Summary) countFiles(l *ledger, published []publication) {
-	if s.files == nil {
-		s.files = map[string]TableSummary{}
-	}
-	for _, p := range published {
-		name := l.tables[p.Table].name
-		s.files[name] = TableSummary{Files: s.files[name].Files + 1, Bytes: s.files[name].Bytes + p.File.Bytes}
-	}
 }
 
 // Close publishes the finished sources, writes the manifest and gives up the lock. It is called once,
@@ -175,82 +136,6 @@ func (d *Dataset) closingRecord(outcome Outcome) *record {
 	return r
 }
 
-// derive brings the files with a Role up to date.
-func (d *Dataset) derive(schemas bool) error {
-	r := &record{}
-	for i, known := range d.state.current.tables {
-		t := d.tables[i]
-		var derived []FileEntry
-		var folders []string
-		for _, f := range known.sortedFiles() {
-			if f.Role == "" {
-				folders = append(folders, folderOf(f.Path))
-			} else {
-				derived = append(derived, f)
-			}
-		}
-		p := publication{Table: i}
-		schema, rows := t.schema, (*writer.Batch)(nil)
-		var sources sourceList
-		switch {
-		case i == len(d.tables)-1:
-			if rows, sources = d.droppedRows(); rows != nil {
-				p.File.Role = RoleDropped
-			}
-		case len(folders) == 0 && schemas:
-			p.File.Role = RoleSchema
-		case len(folders) > 0 && t.router != nil && d.opts.Writer.Format == writer.Parquet:
-			if p.Folder, schema = t.router.head(folders); schema != nil {
-				p.File.Role = RoleHead
-			}
-		}
-		wanted := p.File.Role != ""
-		for _, f := range derived {
-			if f.Role == p.File.Role && f.Role != RoleDropped && folderOf(f.Path) == p.Folder {
-				wanted = false
-			} else {
-				r.Withdraw = append(r.Withdraw, f.Path)
-			}
-		}
-		if !wanted {
-			continue
-		}
-		p.File.Path = d.nextFile(i, p.Folder, p.File.Role)
-		totals, err := d.stage(&p, schema, sources, func(file *writer.File) error {
-			if rows == nil {
-				return nil
-			}
-			return file.Append(rows).Do()
-		})
-		if err != nil {
-			return err
-		}
-		if rows != nil {
-			p.File.Totals = totals
-		}
-		r.Publish = append(r.Publish, p)
-	}
-	return d.log(r)
-}
-
-// folderOf returns the partition's part of a file's path.
-func folderOf(file string) string {
-	_, folder, _ := strings.Cut(path.Dir(file), "/")
-	return folder
-}
-
-func (d *Dataset) droppedRows() (*writer.Batch, sourceList) {
-	var rejects []Reject
-	var sources sourceList
-	for _, entry := range d.state.current.incomplete() {
-		if entry.Dropped != nil {
-			rejects = append(rejects, *entry.Dropped)
-			sources.add(entry.Name)
-		}
-	}
-	return rejectsBatch(rejects), sources
-}
-
 // writeManifest folds the journal into the manifest, and leaves in it only what sources can resume from.
 func (d *Dataset) writeManifest() error {
 	s, l := d.state, d.state.current
@@ -281,36 +166,4 @@ func (d *Dataset) writeManifest() error {
 	}
 	folded := journalName(s.manifest.Counters.Journal)
 	return store.RemoveAll(d.ctx, d.store, slices.DeleteFunc(s.journal, func(name string) bool { return name > folded }))
-}
-
-func (d *Dataset) summarise() Summary {
-	s, l := d.summary, d.state.current
-	counted := l.complete[min(d.firstComplete, len(l.complete)):]
-	if d.planned == nil && d.task == nil {
-		counted = nil
-	}
-	counted = slices.DeleteFunc(slices.Clone(counted), (*SourceEntry).PassedOver)
-	s.SourcesDone, s.SourcesDropped = len(counted), len(d.dropped)
-	if d.task != nil {
-		for _, p := range l.progress {
-			counted = append(counted, &p.Source)
-			s.unmapped.merge(p.Unmapped)
-		}
-	}
-	for _, t := range d.tables {
-		files := s.files[t.name]
-		s.Tables = append(s.Tables, TableSummary{Name: t.name, Files: files.Files, Bytes: files.Bytes})
-	}
-	for _, entry := range counted {
-		s.Records.add(entry.Records)
-		for i, rows := range entry.Rows {
-			s.Tables[i].Rows += rows
-		}
-	}
-	last := len(s.Tables) - 1
-	s.Tables, s.Rejects = s.Tables[:last], s.Tables[last]
-	s.Rejects.Rows = s.Records.Rejected
-	s.Unmapped, s.UnmappedOther = s.unmapped.sorted()
-	s.unmapped, s.files = nil, nil
-	return s
 }
