@@ -127,7 +127,11 @@ func (c *committer) adoptSources(ctx context.Context, sources []*dataset.Source,
 	return c.adoptRanges(ctx, sources[0], first, end)
 }
 
+// giveUp drops a source, unless another run has finished it since the plan.
 func (c *committer) giveUp(source *dataset.Source, cause *DataError) error {
+	if source.Action == dataset.Skip {
+		return nil
+	}
 	c.failures = append(c.failures, cause)
 	return c.job.dataset.Drop(source, rejectOf(cause))
 }

@@ -267,6 +267,19 @@ func TestSkipFailedKeepsTheWorkOnOtherSources(t *testing.T) {
 	b.audit()
 }
 
+func TestSkipFailedSparesWhatAnotherRunFinished(t *testing.T) {
+	b := newBackfillTrial(t, t.TempDir(), backfillMapping, 5000)
+	b.write("a.xml", backfillFeed(10, nil))
+	backfill := b.divide()
+	_, err := bulkshred.Shred(t.Context(), []string{b.in}, b.out, b.ShredOptions)
+	b.must(err)
+	result, err := bulkshred.Commit(t.Context(), backfill, bulkshred.CommitOptions{SkipFailed: true})
+	b.must(err)
+	b.equal("counts", []any{result.Sources, result.DatasetRejects}, []any{bulkshred.SourceCounts{AlreadyDone: 1}, 0})
+	b.equal("tasks left", b.divide().Tasks(), 0)
+	b.audit()
+}
+
 func TestAPlanReadsLittleOfAFlatFile(t *testing.T) {
 	b := newBackfillTrial(t, t.TempDir(), backfillMapping, 200_000)
 	text := backfillFeed(50_000, map[int]string{10_000: "<order>&</order>"}) // a scan would end there

@@ -207,6 +207,9 @@ func (l *ledger) advance(step *progress) {
 
 // list records an entry, and returns the earlier packs of a source that is now complete.
 func (l *ledger) list(entry *SourceEntry) (packs []*pack) {
+	if known := l.sources[entry.Key]; known != nil && known.Complete && !entry.Complete {
+		return nil // its rows are there, and the next run must not add them again
+	}
 	if p := l.progress[entry.Key]; p != nil && entry.Complete {
 		whole := *entry // its record may be still to be written
 		whole.addCounts(&p.Source)
