@@ -48,7 +48,6 @@ func (s *Scanner) awaited() Awaited {
 		return Awaited{Words: []string{cmp.Or(s.in.awaited, ">")}}
 	}
 	open, _ := t.Opening(t.End(), element)
-	// With Recover, Nested also says that the element may be skipped if its end does not come.
 	mayNest := !s.options.Recover || element.Record != nil && !s.unclosed.searching
 	switch start := t.Pos(open); {
 	case mayNest && t.Buf[start] == '<' && bytes.Contains(t.Buf[start:t.Size], []byte(endTag)):

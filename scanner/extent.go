@@ -97,6 +97,11 @@ func (s *Scanner) elementEnd(start int, element, parent *Node, fault *Error) (in
 			} else if pos == start {
 				return in.tagEnd(nameEnd, next), nil
 			}
+		case isEnd && f.endsMisspelt(pos, tag):
+			if record, err := s.child(tag); err == nil {
+				fault.Node = record
+			}
+			return in.tagEnd(nameEnd, next), nil
 		case parent.Parent == nil || string(tag) != parent.Qualified:
 			f.pass(pos, tag, isEnd)
 		case isEnd:
@@ -134,6 +139,11 @@ func (f *search) meet(pos int) bool {
 	return f.unclosed.starts[f.start] && f.fault.Pos <= pos && !f.fault.oversize
 }
 
+// endsMisspelt reports whether an end tag shows that the fault is in the name of a record's start tag.
+func (f *search) endsMisspelt(pos int, name []byte) bool {
+	return f.depth == 0 && f.firstNamesake == 0 && pos-f.start <= maxMisspelt && f.element.mayBeMisspelt() && f.element.hasPeer(name)
+}
+
 // pass notes a tag of another name. A peer is taken for the next record only while nothing but whole
 // peers follows it, as it could also be a child.
 func (f *search) pass(pos int, name []byte, isEnd bool) {
@@ -144,7 +154,7 @@ func (f *search) pass(pos int, name []byte, isEnd bool) {
 		f.strangers++
 	}
 	if f.depth == 0 {
-		if isEnd || f.element.Record == nil || !f.element.hasPeer(name) {
+		if isEnd || !f.element.hasPeer(name) {
 			f.firstPeer = 0
 			return
 		}
@@ -166,7 +176,9 @@ func (f *search) giveUp(pos, sure int) (int, error) {
 		f.remember(sure)
 	}
 	if f.firstPeer > 0 {
-		end = min(end, f.firstPeer)
+		if end = min(end, f.firstPeer); pos-f.start > f.options.Limits.RecordSize {
+			fault.Presumed = fault.Message
+		}
 	}
 	switch {
 	case f.wrongEnd > 0 && f.wrongEnd <= end:

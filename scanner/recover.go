@@ -103,13 +103,16 @@ func (s *Scanner) skipMisspelt(fault *Error, name []byte) error {
 func (s *Scanner) skipStartTag(fault *Error) error {
 	node, err := s.child(s.nodeKey(s.in.text[s.token+1 : s.in.name(s.token+1)]))
 	if err != nil {
-		node = s.node
+		// A name that cannot be resolved has the peers of any unknown name.
+		if node, err = s.child([]byte("_")); err != nil {
+			node = s.node
+		}
 	} else if fault.Node = node; node.Record == nil && !node.isIgnored() && !s.in.endsDocument(fault.Pos) {
 		return fault
 	}
 	end, err := s.elementEnd(s.token, node, s.node, fault)
 	if err == nil {
-		s.skip(node, s.token, end, fault)
+		s.skip(fault.Node, s.token, end, fault)
 	}
 	return err
 }

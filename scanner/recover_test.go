@@ -50,6 +50,11 @@ var damagedAmongKinds = []string{
 	`<a>«<r><q>child</q><b/>»<r/></a>`,
 	`<a>«<r>&<q>child</q></r>»<q/></a>`,
 	`<a>«<rr x="1"><b>&</b></r>» <r/></a>`,
+	`<a>«<rx="1"><b/></r>» <r/><q/></a>`,
+	`<a>«<z& x="1"><r>child</r></q>»«<z&>1</r>» <r/></a>`,
+	`<a>«<r:x="1"><b/></r>» <r/></a>`,
+	`<a>«<junk &>» <r>1</r><q/></a>`,
+	`<a>«<other &><r>child</r></other>» <r/></a>`,
 	`<a><x><y>«</z>»«</x>»<r/></a>`,
 }
 

@@ -62,7 +62,8 @@ type Input struct {
 	// In is the element in which Text starts, from any Scanner. It is nil at the start of the input.
 	In      *Node
 	Follows Follows
-	// Endless says that what the text ends in is known to go on past the size limit.
+	// Endless says that what the text ends in is known to go on past the size limit. With Recover, its
+	// first record is then taken to lack an end tag.
 	Endless bool
 	// SameEncoding, if set, judges the encoding that an XML declaration names.
 	SameEncoding func(label string) bool

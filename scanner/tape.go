@@ -68,7 +68,7 @@ type Tape struct {
 type Awaited struct {
 	Words []string // one of these
 	// Nested is set instead if the words would come too often, as the element that opens at Start holds
-	// others of its name. Its own end is awaited.
+	// others of its name. Its own end is awaited. With Recover, it may be skipped if that does not come.
 	Nested bool
 	Start  int
 }
