@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/bulkshred/bulkshred"
@@ -31,5 +32,32 @@ func TestFileNameThatIsNotUTF8(t *testing.T) {
 	}
 	if report, err := bulkshred.Verify(t.Context(), out, bulkshred.VerifyOptions{Inputs: []string{"."}}); err != nil || !report.OK || report.Sources.Read != 1 {
 		t.Errorf("got %v, %v", report, err)
+	}
+}
+
+func TestEachIntegerFindsItsPartition(t *testing.T) {
+	m, err := bulkshred.ParseMapping("m", []byte(`tables: {t: {rows: /r/x, partition_by: [k], columns: {k: {path: "@k", type: int32}, n: {meta: position}}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	keys, records := []string{"0", "4096", "-4096", "", "1", "0", "1"}, "" // some share a slot of the router's cache
+	for _, k := range keys {
+		records += `<x k="` + k + `"/>`
+	}
+	out, stdin := t.TempDir(), strings.NewReader("<r>"+strings.Repeat(records, 3)+"</r>")
+	if _, err := bulkshred.Shred(t.Context(), []string{"-"}, out, bulkshred.ShredOptions{Mapping: m, Format: "csv", ReadOptions: bulkshred.ReadOptions{Stdin: stdin}}); err != nil {
+		t.Fatal(err)
+	}
+	for folder, want := range map[string]string{
+		"0": "0,1 0,6 0,8 0,13 0,15 0,20", "1": "1,5 1,7 1,12 1,14 1,19 1,21", "4096": "4096,2 4096,9 4096,16",
+		"-4096": "-4096,3 -4096,10 -4096,17", "__HIVE_DEFAULT_PARTITION__": ",4 ,11 ,18",
+	} {
+		files, _ := filepath.Glob(filepath.Join(out, "t", "k="+folder, "*"))
+		if len(files) != 1 {
+			t.Fatalf("%s has %q", folder, files)
+		}
+		if text, err := os.ReadFile(files[0]); err != nil || strings.Join(strings.Fields(string(text)), " ") != "k,n "+want {
+			t.Errorf("%s has %q, %v", folder, text, err)
+		}
 	}
 }

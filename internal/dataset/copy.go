@@ -13,6 +13,7 @@ type picker struct {
 	folders []int32 // each row's
 	used    []int32 // the distinct folders
 	places  []int32 // by folder; all zero between batches
+	recent  []recent
 }
 
 // copyRows appends the rows [from, to) of src to dst.

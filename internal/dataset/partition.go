@@ -90,6 +90,11 @@ func (r *router) route(p *picker, b *writer.Batch) error {
 			p.folders[row] = p.folders[row-1]
 			continue
 		}
+		slot := r.slotOf(p, b, stored)
+		if slot != nil && slot.known {
+			p.folders[row] = slot.folder
+			continue
+		}
 		key = r.appendKey(key[:0], b, stored)
 		number, known := r.numbers[string(key)]
 		if !known {
@@ -101,9 +106,35 @@ func (r *router) route(p *picker, b *writer.Batch) error {
 				return err
 			}
 		}
-		p.folders[row] = number
+		if p.folders[row] = number; slot != nil {
+			slot.folder, slot.known = number, true
+		}
 	}
 	return nil
+}
+
+// recent is the folder of a date or a small integer, which then need not be spelled out again.
+type recent struct {
+	value, folder int32
+	known         bool
+}
+
+// slotOf returns where to keep the folder of a row, if one such value names it, or else nil.
+func (r *router) slotOf(p *picker, b *writer.Batch, stored []int) *recent {
+	const slots = 4096 // over ten years of days
+	values := b.Columns[r.levels[0].leaf].Int32
+	if len(stored) > 1 || stored[0] < 0 || len(values) == 0 {
+		return nil
+	}
+	if p.recent == nil {
+		p.recent = make([]recent, slots)
+	}
+	value := values[stored[0]]
+	slot := &p.recent[uint32(value)%slots]
+	if slot.value != value {
+		*slot = recent{value: value}
+	}
+	return slot
 }
 
 // locate notes where each level's value for a row is stored, or -1 for a null, and reports whether that is news.
