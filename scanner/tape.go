@@ -81,11 +81,22 @@ func (t *Tape) Newlines() int {
 // Empty reports whether the scan made no progress. A document that breaks off gives a Skip of no bytes.
 func (t *Tape) Empty() bool { return t.Scanned == 0 && len(t.Faults) == 0 }
 
-// makeRoom makes room for a step. The small increments of append would leave several times a long tape behind.
+// makeRoom makes room for a step.
 func (t *Tape) makeRoom() {
-	if len(t.Steps) == cap(t.Steps) {
-		t.Steps = append(make([]Step, 0, 2*len(t.Steps)+64), t.Steps...)
+	if n := len(t.Steps); n == cap(t.Steps) {
+		t.Steps = append(make([]Step, 0, t.Forecast(n, n-1)), t.Steps...)
 	}
+}
+
+// Forecast says how many items to make room for, if n were needed up to a step. Growing by steps
+// instead would leave several times the memory of a huge record behind.
+func (t *Tape) Forecast(n, step int) int {
+	const few, maxGrowth = 16 << 10, 16
+	if n < few {
+		return 2*n + 64
+	}
+	growth := float64(t.Size) / float64(t.Steps[step].At+1)
+	return int(float64(n) * min(max(growth*1.1, 1.25), maxGrowth))
 }
 
 func (t *Tape) addEdge(edge Edge) {

@@ -1,8 +1,6 @@
 package shred
 
 import (
-	"slices"
-
 	"github.com/bulkshred/bulkshred/internal/mapping"
 	"github.com/bulkshred/bulkshred/scanner"
 )
@@ -108,9 +106,13 @@ func (w *worker) rareOp(o *op, c scanner.Cursor) (done bool) {
 	switch o.code {
 	case opRow, opBlock:
 		if need := w.top + int(o.arg); need > len(w.cells) {
-			w.cells = append(w.cells, make([]uint64, need)...)
+			cells := make([]uint64, w.tape.Forecast(need, int(c.Step)))
+			copy(cells, w.cells[:w.top])
+			w.cells = cells
 		}
-		w.rows[o.table] = slices.Grow(w.rows[o.table], 1)
+		if rows := w.rows[o.table]; len(rows) == cap(rows) {
+			w.rows[o.table] = append(make([]int, 0, w.tape.Forecast(len(rows), int(c.Step))), rows...)
+		}
 		return false
 	case opDefer:
 		if cell := &w.cells[w.registers[o.reg]+uint64(o.arg)]; !isCursor(*cell) {
