@@ -31,7 +31,7 @@ func newCSVLayout(schema Schema, guard bool) *csvLayout {
 		placed := make([]csvField, len(fields))
 		for i := range fields {
 			f := csvField{Field: &fields[i], first: next, parentDef: def}
-			f.jsonName = append(appendJSONString(nil, []byte(f.Name)), ':')
+			f.jsonName = append(AppendJSONString(nil, []byte(f.Name)), ':')
 			f.def, f.rep = f.levels(def, rep)
 			if f.children = place(f.Fields, f.def, f.rep); len(f.Fields) == 0 {
 				next++
@@ -99,24 +99,6 @@ func appendCell(dst, text []byte, guard bool) []byte {
 		}
 		dst, text = append(append(dst, text[:at+1]...), '"'), text[at+1:]
 	}
-}
-
-func appendJSONString(dst, text []byte) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	for _, b := range text {
-		switch {
-		case b == '"' || b == '\\':
-			dst = append(dst, '\\', b)
-		case b == '\n':
-			dst = append(dst, '\\', 'n')
-		case b < ' ':
-			dst = append(dst, '\\', 'u', '0', '0', hex[b>>4], hex[b&15])
-		default:
-			dst = append(dst, b)
-		}
-	}
-	return append(dst, '"')
 }
 
 // renderer writes a batch's cells column by column, each stored value once, and then joins them by row.
@@ -320,7 +302,7 @@ func (r *renderer) appendJSONItem(dst []byte, f *csvField) []byte {
 	c.present++
 	switch k := f.Type.Kind; {
 	case k == String:
-		return appendJSONString(dst, v.Bytes[v.Spans[i].Start:v.Spans[i].End])
+		return AppendJSONString(dst, v.Bytes[v.Spans[i].Start:v.Spans[i].End])
 	case k == Binary, k >= Date, k == Float32 && !isFinite(float64(v.Float32[i])), k == Float64 && !isFinite(v.Float64[i]):
 		return append(AppendText(append(dst, '"'), f.Type, v, i), '"')
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"math/bits"
 	"strconv"
@@ -39,6 +40,25 @@ func AppendText(dst []byte, t Type, v *Vector, i int) []byte {
 		return appendDate(dst, int64(v.Int32[i]))
 	}
 	return appendTime(dst, t, v.Int64[i])
+}
+
+var jsonEscapes = [...]byte{'\t': 't', '\n': 'n', '\r': 'r', '"': '"', '\\': '\\'}
+
+// AppendJSONString appends text in quotes, changing only what JSON requires.
+func AppendJSONString(dst, text []byte) []byte {
+	dst = append(dst, '"')
+	plain := 0
+	for i, c := range text {
+		if c >= ' ' && c != '"' && c != '\\' {
+			continue
+		}
+		if dst, plain = append(dst, text[plain:i]...), i+1; jsonEscapes[c] != 0 {
+			dst = append(dst, '\\', jsonEscapes[c])
+		} else {
+			dst = fmt.Appendf(dst, `\u%04x`, c)
+		}
+	}
+	return append(append(dst, text[plain:]...), '"')
 }
 
 func widen(n int64) Int128 { return Int128{Hi: n >> 63, Lo: uint64(n)} }

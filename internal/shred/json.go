@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bulkshred/bulkshred/scanner"
+	"github.com/bulkshred/bulkshred/writer"
 )
 
 // jsonWriter renders elements as JSON. Its slices are stacks that the levels of an element share.
@@ -44,7 +45,7 @@ func (j *jsonWriter) element(dst []byte, c scanner.Cursor, outermost bool) ([]by
 		switch {
 		case e.Kind == scanner.Attr:
 			if parts++; j.includes(c) {
-				m.name, m.attribute, dst = e.Attr.Qualified, true, appendJSONString(dst, t.Bytes(c))
+				m.name, m.attribute, dst = e.Attr.Qualified, true, writer.AppendJSONString(dst, t.Bytes(c))
 			}
 		case e.Kind == scanner.Open && j.marks != nil && j.includes(c):
 			parts, c = parts+1, t.Seek(c, scanner.Close, e.Node)
@@ -70,7 +71,7 @@ func (j *jsonWriter) element(dst []byte, c scanner.Cursor, outermost bool) ([]by
 	case node.Nil && parts == 1 && len(own) == 0 && !outermost: // it has only its xsi:nil
 		dst = append(dst[:start], "null"...)
 	case onlyText:
-		dst = appendJSONString(dst, own)
+		dst = writer.AppendJSONString(dst, own)
 	default:
 		dst = j.object(dst, start, j.members[members:], own)
 	}
@@ -112,22 +113,7 @@ func (j *jsonWriter) object(dst []byte, start int, members []member, text []byte
 		if len(members) > 0 {
 			dst = append(dst, ',')
 		}
-		dst = appendJSONString(append(dst, `"#text":`...), text)
+		dst = writer.AppendJSONString(append(dst, `"#text":`...), text)
 	}
 	return append(dst, '}')
-}
-
-var jsonEscapes = [...]byte{'\t': 't', '\n': 'n', '\r': 'r', '"': '"', '\\': '\\'}
-
-// appendJSONString quotes XML text, in which the only control characters are white space.
-func appendJSONString(dst, text []byte) []byte {
-	dst = append(dst, '"')
-	plain := 0
-	for i, c := range text {
-		if c < ' ' || c == '"' || c == '\\' {
-			dst = append(append(dst, text[plain:i]...), '\\', jsonEscapes[c])
-			plain = i + 1
-		}
-	}
-	return append(append(dst, text[plain:]...), '"')
 }

@@ -18,7 +18,7 @@ func (w *worker) render(c *column, at scanner.Cursor) (span writer.Span, present
 		span.Start, span.End = t.Span(at)
 		return span, true, c.converter != nil
 	case e.Kind == scanner.Attr:
-		buf = appendJSONString(buf, t.Bytes(at))
+		buf = writer.AppendJSONString(buf, t.Bytes(at))
 	case e.Node.Nil && c.Form != mapping.Rest:
 		return span, false, false
 	case c.Form == mapping.Text:
