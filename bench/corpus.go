@@ -11,8 +11,11 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/bulkshred/bulkshred/internal/mapping"
 )
 
 const corpus = "../shared/corpus"
@@ -50,6 +53,22 @@ func (b *bench) repeat(file, dtd string) (input, error) {
 		return err
 	})
 	return in, err
+}
+
+// withoutTextOfXML drops from a mapping the columns of text that an xml column holds too.
+func withoutTextOfXML(yaml string) (string, error) {
+	m, err := mapping.Parse("inferred.yaml", []byte(yaml))
+	if err != nil {
+		return "", err
+	}
+	for i := range m.Tables {
+		t, kept := &m.Tables[i], map[string]bool{}
+		for _, c := range t.Columns {
+			kept[c.Path.String()] = kept[c.Path.String()] || c.Form == mapping.XML
+		}
+		t.Columns = slices.DeleteFunc(t.Columns, func(c mapping.Column) bool { return c.Form == mapping.Text && kept[c.Path.String()] })
+	}
+	return string(m.YAML("")), nil
 }
 
 // listedRecords looks up a feed's record paths and their counts.

@@ -112,6 +112,7 @@ func (b *bench) makeFolders() error {
 	b.cache = filepath.Join(cache, "bulkshred", "bench")
 	tools := filepath.Join(cache, "bulkshred", "env", "bin") // what .ci/run installs
 	err = errors.Join(os.MkdirAll(b.cache, 0o755), os.MkdirAll(b.work, 0o755),
+		os.Setenv("CGO_ENABLED", "0"), // as releases are built
 		os.Setenv("PATH", tools+string(os.PathListSeparator)+os.Getenv("PATH")))
 	if err != nil {
 		return err

@@ -89,6 +89,9 @@ func (b *bench) shapeRows() []row {
 	return rows
 }
 
+// usptoOnce maps each value once, as the yardstick compresses it once.
+const usptoOnce = "uspto-once"
+
 func (b *bench) corpusRows() []row {
 	var rows []row
 	for _, f := range []struct {
@@ -107,6 +110,7 @@ func (b *bench) corpusRows() []row {
 		{"kanjidic", "jmdict/kanjidic2_mini.xml", "", b.againstTokens},
 		{"se-posts", "stackexchange/Posts.xml", "", b.againstCompression},
 		{"uspto", "uspto/ipg050104.small.xml", "", b.againstCompression},
+		{usptoOnce, "uspto/ipg050104.small.xml", "", b.againstCompression},
 		{"wikipedia", "mediawiki/enwiki-pages-articles1-shortened.xml.bz2", "", b.againstCompression},
 	} {
 		rows = append(rows, row{"corpus", f.name, func() (input, error) {
@@ -115,6 +119,9 @@ func (b *bench) corpusRows() []row {
 				return in, err
 			}
 			mapping, err := b.bulkshred(append([]string{"infer", in.path}, in.args...)...)
+			if err == nil && f.name == usptoOnce {
+				mapping, err = withoutTextOfXML(mapping)
+			}
 			if err != nil {
 				return in, err
 			}
@@ -129,7 +136,7 @@ func (b *bench) featureRows() []row {
 	add := func(name string, contenders func(input) ([]contender, error)) {
 		rows = append(rows, row{"features", name, b.feed("orders", feed.Options{Records: b.orders}), func(in input) ([]contender, error) {
 			all, err := contenders(in)
-			if err != nil || name == "split" { // bench/api has no such verb
+			if err != nil {
 				return all, err
 			}
 			api := all[0]
