@@ -353,9 +353,10 @@ func TestTheCommitAddsUpWarnings(t *testing.T) {
 	for i, barren := range []int{1, 2, 2} {
 		b.write(fmt.Sprint(i, ".xml"), `<r><x id="1"><y/></x>`+strings.Repeat(`<x id="2"/>`, barren)+"</r>")
 	}
+	b.write("3.xml", "<r>"+strings.Repeat(`<x id="2"/>`, 4)+"</r>") // a task with no row at all
 	result, err := b.compare(1)
 	b.must(err)
-	if w := result.Warnings; len(b.plan.Tasks) != 3 || len(w) != 1 || !strings.HasPrefix(w[0], "5 of /r/x had no row") {
+	if w := result.Warnings; len(b.plan.Tasks) != 4 || len(w) != 1 || !strings.HasPrefix(w[0], "9 of /r/x had no row") {
 		t.Errorf("%q", w)
 	}
 }

@@ -89,10 +89,10 @@ func (r *Run) Warnings() []string {
 	for _, t := range r.plan.tables {
 		if r.rows[t.index] > 0 {
 			check(t.rows.scope, t.columns)
-			warnings = append(warnings, r.barrenWarning(t)...)
 		} else if !slices.ContainsFunc(r.workers, func(w *worker) bool { return w.hadRows[t.index] }) && r.hasDocument && (r.hasRecords || r.recordless != "") {
 			warnings = append(warnings, fmt.Sprintf("table %s never matched %s%s", t.Name, t.Rows, r.seen.nearest(plain(t.rows.scope.patterns[0], nil), false)))
 		}
+		warnings = append(warnings, r.barrenWarning(t)...)
 	}
 	return warnings
 }
