@@ -4,6 +4,7 @@ import (
 	"os"
 
 	"github.com/bulkshred/bulkshred/internal/mapping"
+	"github.com/bulkshred/bulkshred/internal/store"
 )
 
 // Mapping says which XML values go to which columns. See docs/mapping.md.
@@ -14,6 +15,9 @@ type Mapping struct {
 
 // LoadMapping reads a mapping in YAML, or a config table in CSV. A mistake in it is a [*MappingError].
 func LoadMapping(path string) (*Mapping, error) {
+	if store.IsURL(path) {
+		return nil, usagef("cannot read the mapping %s: it must be a local file, so download it first", path)
+	}
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, usagef("cannot read the mapping: %w", err)
