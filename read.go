@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/bulkshred/bulkshred/internal/crc32c"
 	"github.com/bulkshred/bulkshred/internal/pipeline"
 	"github.com/bulkshred/bulkshred/internal/source"
 	"github.com/bulkshred/bulkshred/internal/store"
@@ -128,7 +129,7 @@ func (r *reading) loadDTD(path string) error {
 		line := 1 + bytes.Count(text[:min(fault.Pos, len(text))], []byte{'\n'})
 		return &UsageError{&DataError{File: path, Line: int64(line), Offset: int64(fault.Pos), Err: fault}}
 	}
-	r.settings["dtd_crc32c"] = fmt.Sprintf("%08x", source.UpdateCRC(0, text))
+	r.settings["dtd_crc32c"] = fmt.Sprintf("%08x", crc32c.Update(0, text))
 	r.settings[verify.SettingDTD], err = filepath.Abs(path)
 	return err
 }
@@ -143,10 +144,8 @@ func (r *reading) list(ctx context.Context, inputs []string, out string) (source
 	if _, bad := errors.AsType[store.LocationError](err); bad || errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, &UsageError{err}
 	}
-	all := make([]pipeline.Source, len(found))
-	for i, s := range found {
-		all[i].Source = s
-		sources = append(sources, &all[i])
+	for _, s := range found {
+		sources = append(sources, &pipeline.Source{Source: s})
 	}
 	for _, file := range passed {
 		skipped = append(skipped, file.Name)

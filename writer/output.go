@@ -3,13 +3,11 @@ package writer
 import (
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
-	"sync"
 	"sync/atomic"
-)
 
-var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
+	"github.com/bulkshred/bulkshred/internal/crc32c"
+)
 
 // output counts and checksums what is written. Its first error sticks.
 // Only fail and err may be called concurrently.
@@ -25,7 +23,7 @@ const joinedWriteSize = 32 << 10
 
 func (o *output) write(b []byte) {
 	o.written += int64(len(b))
-	o.crc = crc32.Update(o.crc, castagnoli(), b)
+	o.crc = crc32c.Update(o.crc, b)
 	if len(o.small)+len(b) > joinedWriteSize {
 		_ = o.flush() // the error sticks
 	}
@@ -80,7 +78,7 @@ func (o *output) copyPart(p Part, start, end int64) error {
 		if err := p.read(buf, at); err != nil {
 			return err
 		}
-		crc = crc32.Update(crc, castagnoli(), buf)
+		crc = crc32c.Update(crc, buf)
 		if from, to := max(start-at, 0), min(end-at, int64(len(buf))); from < to {
 			o.write(buf[from:to])
 		}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bulkshred/bulkshred/internal/crc32c"
 	"github.com/bulkshred/bulkshred/internal/source"
 	"github.com/bulkshred/bulkshred/scanner"
 )
@@ -49,7 +50,7 @@ func TestLargeFileInRanges(t *testing.T) {
 		all := s.file(file, nil, 0)
 		s.check(t, text, all, s.whole(text))
 		s.check(t, text, s.stream(text, nil), s.whole(text))
-		crc := source.UpdateCRC(0, []byte(text))
+		crc := crc32c.Update(0, []byte(text))
 		if end := all.ends["x"]; !end.Ranged || end.CRC32C != crc {
 			t.Errorf("with %v, the summary is %+v, want the checksum %d", s, end, crc)
 		}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/bulkshred/bulkshred/internal/source"
+	"github.com/bulkshred/bulkshred/internal/crc32c"
 	"github.com/bulkshred/bulkshred/scanner"
 	"github.com/bulkshred/bulkshred/splitter"
 	"github.com/bulkshred/bulkshred/workers"
@@ -118,7 +118,7 @@ func (w *worker) load() (crc uint32) {
 		return 0
 	}
 	if w.chunk.Document.text.File != nil {
-		crc = source.UpdateCRC(0, w.text.Text)
+		crc = crc32c.Update(0, w.text.Text)
 	}
 	if w.text.Guessed {
 		w.scan()
@@ -147,7 +147,7 @@ func (w *worker) prove(crc uint32) error {
 			d.Base = s.base
 		}
 		if d.text.File != nil {
-			s.crc = source.CombineCRC(s.crc, crc, int64(len(w.text.Text)))
+			s.crc = crc32c.Combine(s.crc, crc, int64(len(w.text.Text)))
 		}
 		for w.judge(); w.err == nil && d.proof.Behind() && !s.abandoned.Load(); {
 			if err := w.catchUp(); err != nil {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/bulkshred/bulkshred/internal/crc32c"
 	"github.com/bulkshred/bulkshred/internal/dataset"
 	"github.com/bulkshred/bulkshred/internal/mapping"
 	"github.com/bulkshred/bulkshred/internal/pipeline"
@@ -98,7 +99,7 @@ func plainText(input *source.Input, text *source.Document) io.ReaderAt {
 	if text.Bytes == nil || text.Size != input.Source.Size {
 		return text.File
 	}
-	if summary, err := input.Finish(); err != nil || summary.CRC32C != source.UpdateCRC(0, text.Bytes) {
+	if summary, err := input.Finish(); err != nil || summary.CRC32C != crc32c.Update(0, text.Bytes) {
 		return nil
 	}
 	return bytes.NewReader(text.Bytes)

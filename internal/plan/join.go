@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/bulkshred/bulkshred/internal/crc32c"
 	"github.com/bulkshred/bulkshred/internal/dataset"
 	"github.com/bulkshred/bulkshred/internal/pipeline"
 	"github.com/bulkshred/bulkshred/internal/source"
@@ -59,13 +60,13 @@ func (c *Chain) Advance(from *pipeline.Checkpoint, note *Note) (lines int64) {
 		start, lines = from.Offset, c.state.Line-from.Line
 	}
 	if note.End != nil {
-		if c.crc = source.CombineCRC(c.crc, note.End.CRC32C, note.End.Size-start); !note.End.Ranged {
+		if c.crc = crc32c.Combine(c.crc, note.End.CRC32C, note.End.Size-start); !note.End.Ranged {
 			c.crc = note.End.CRC32C // a small file is read whole by each of its ranges
 		}
 		return lines
 	}
 	to := *note.To
-	c.crc = source.CombineCRC(c.crc, to.CRC32C, to.Offset-start)
+	c.crc = crc32c.Combine(c.crc, to.CRC32C, to.Offset-start)
 	to.Line, to.CRC32C, to.Envelope = to.Line+lines, 0, slices.Clone(to.Envelope)
 	for i := range to.Envelope {
 		if part := &to.Envelope[i]; part.Offset >= start {

@@ -66,7 +66,7 @@ type Summary struct {
 	Size   int64
 	CRC32C uint32
 	// Ranged is set if the document came as a File. CRC32C is then zero: whoever read the ranges
-	// computes it, with UpdateCRC and CombineCRC.
+	// computes it, with crc32c.Update and crc32c.Combine.
 	Ranged bool
 	SHA256 string // in hex, if asked for
 	// Skipped lists the members that were passed over, or the source itself if it is not XML.

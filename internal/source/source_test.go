@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"os"
 	"os/exec"
@@ -15,8 +14,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"pgregory.net/rapid"
 
 	"github.com/bulkshred/bulkshred/internal/store"
 	"github.com/bulkshred/bulkshred/internal/store/storetest"
@@ -207,31 +204,6 @@ func TestObjects(t *testing.T) {
 	}
 	_, _, err = List(t.Context(), []string{"s3://test/nope"}, Options{})
 	wantError(t, err, "s3://test/nope", "no file")
-}
-
-func TestCRC(t *testing.T) {
-	data, table := noisy(), crc32.MakeTable(crc32.Castagnoli)
-	rapid.Check(t, func(t *rapid.T) {
-		start := rapid.IntRange(0, 100).Draw(t, "start")
-		cut := rapid.IntRange(start, len(data)).Draw(t, "cut")
-		end := rapid.IntRange(cut, len(data)).Draw(t, "end")
-		a, b, want := UpdateCRC(0, data[start:cut]), data[cut:end], crc32.Checksum(data[start:end], table)
-		if combined, updated := CombineCRC(a, UpdateCRC(0, b), int64(len(b))), UpdateCRC(a, b); combined != want || updated != want {
-			t.Fatalf("combined %x, updated %x, want %x", combined, updated, want)
-		}
-		x, y := rapid.Int64Range(0, 1<<61).Draw(t, "x"), rapid.Int64Range(0, 1<<61).Draw(t, "y")
-		if CombineCRC(CombineCRC(a, 0, x), 0, y) != CombineCRC(a, 0, x+y) {
-			t.Fatal("long lengths do not add up")
-		}
-	})
-}
-
-func BenchmarkCRC(b *testing.B) {
-	data := feed(smallSize)
-	b.SetBytes(int64(len(data)))
-	for crc := uint32(0); b.Loop(); {
-		crc = CombineCRC(crc, UpdateCRC(0, data), int64(len(data)))
-	}
 }
 
 // drain reads an input as the engine does, and keeps nothing.

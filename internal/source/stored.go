@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/bulkshred/bulkshred/internal/crc32c"
 	"github.com/bulkshred/bulkshred/internal/store"
 )
 
@@ -208,7 +209,7 @@ func (s *stored) Read(p []byte) (int, error) {
 	}
 	n, err := s.from.Read(p)
 	s.size += int64(n)
-	s.crc = UpdateCRC(s.crc, p[:n])
+	s.crc = crc32c.Update(s.crc, p[:n])
 	if s.sha != nil {
 		s.sha.Write(p[:n])
 	}

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bulkshred/bulkshred/internal/crc32c"
 	"github.com/bulkshred/bulkshred/internal/dataset"
-	"github.com/bulkshred/bulkshred/internal/source"
 	"github.com/bulkshred/bulkshred/internal/store"
 )
 
@@ -194,7 +194,7 @@ func (f *file) Write(p []byte) (n int, err error) {
 		return 0, err
 	}
 	f.entry.Bytes += int64(len(p))
-	f.entry.CRC32C = dataset.Checksum(source.UpdateCRC(uint32(f.entry.CRC32C), p))
+	f.entry.CRC32C = dataset.Checksum(crc32c.Update(uint32(f.entry.CRC32C), p))
 	n, err = f.object.Write(p)
 	s.check(err)
 	return n, err

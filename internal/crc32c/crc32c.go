@@ -1,4 +1,5 @@
-package source
+// Package crc32c checksums sources and files. The sums of ranges can be made apart and then joined.
+package crc32c
 
 import (
 	"hash/crc32"
@@ -7,14 +8,14 @@ import (
 
 var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
 
-// UpdateCRC returns the CRC32C of the bytes that crc covers (0 for none), followed by p.
-func UpdateCRC(crc uint32, p []byte) uint32 {
-	crc, p = foldCRC(crc, p)
+// Update returns the CRC32C of the bytes that crc covers (0 for none), followed by p.
+func Update(crc uint32, p []byte) uint32 {
+	crc, p = fold(crc, p)
 	return crc32.Update(crc, castagnoli(), p)
 }
 
-// CombineCRC returns the CRC32C of two ranges joined, given each one's and the second's length.
-func CombineCRC(a, b uint32, lenB int64) uint32 {
+// Combine returns the CRC32C of two ranges joined, given each one's and the second's length.
+func Combine(a, b uint32, lenB int64) uint32 {
 	shifts := byteShifts()
 	for digit := 0; lenB > 0; digit, lenB = digit+1, lenB>>4 {
 		if lenB&15 != 0 {

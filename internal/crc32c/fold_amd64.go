@@ -1,6 +1,6 @@
 //go:build !purego
 
-package source
+package crc32c
 
 import (
 	"encoding/binary"
@@ -19,9 +19,9 @@ var canFold = cpu.X86.HasAVX512F && cpu.X86.HasAVX512VPCLMULQDQ
 //go:noescape
 func foldAVX512(state *[foldSize]byte, blocks []byte)
 
-// foldCRC advances crc over the whole blocks of p, and returns the rest. Carry-less multiplication is
+// fold advances crc over the whole blocks of p, and returns the rest. Carry-less multiplication is
 // about three times as fast as the CRC instruction, which hash/crc32 uses.
-func foldCRC(crc uint32, p []byte) (uint32, []byte) {
+func fold(crc uint32, p []byte) (uint32, []byte) {
 	if !canFold || len(p) < 16*foldSize {
 		return crc, p
 	}

@@ -1,5 +1,0 @@
-//go:build !amd64 || purego
-
-package source
-
-func foldCRC(crc uint32, p []byte) (uint32, []byte) { return crc, p }
