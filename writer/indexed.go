@@ -65,7 +65,7 @@ func (c *column) takeIndexed(v *Vector) bool {
 		gatherInt32(ids, storedIDs, v.Index)
 	}
 	p.values = values
-	if size := len(c.dict.data); size >= max(firstPageSize, 2*c.dictProbed) {
+	if size := len(c.dict.data); size >= max(firstPageSize, 4*c.dictProbed) {
 		c.dictRatio, c.dictProbed = c.file.codec.sampleRatio(c.dict.data), size
 	}
 	return true
