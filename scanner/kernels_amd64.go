@@ -12,9 +12,6 @@ func classifyAVX2(text, textStops, attrStops []byte) (newlines int, ascii bool)
 //go:noescape
 func crossAVX2(text, stops []byte, attrStops int, steps []Step, from *state, pos int) (n int, to *state, end int)
 
-//go:noescape
-func unescapeAVX2(dst, text, stops []byte, pos int, harmless byte) (n, end int)
-
 func classify(text, textStops, attrStops []byte) (newlines int, ascii bool) {
 	if useAVX2 {
 		return classifyAVX2(text, textStops, attrStops)
@@ -27,11 +24,4 @@ func cross(in *input, steps []Step, from *state, pos int) (n int, to *state, end
 		return crossAVX2(in.text, in.stops, in.attrStops, steps, from, pos)
 	}
 	return crossPortable(in, steps, from, pos)
-}
-
-func unescape(dst, text, stops []byte, pos int, harmless byte) (n, end int) {
-	if useAVX2 {
-		return unescapeAVX2(dst, text, stops, pos, harmless)
-	}
-	return unescapePortable(dst, text, stops, pos, harmless)
 }

@@ -16,7 +16,7 @@ const (
 )
 
 // The references that fill escaped HTML. The multiplier gives the first four bytes of each a slot of its own.
-// After the slots comes an entry that does nothing, which the assembly takes at the end of a block.
+// After the slots comes an entry that does nothing, which the AVX2 twin takes at the end of a block.
 var commonReferences = func() (table [referenceSlots + 1]commonReference) {
 	for i := range referenceSlots {
 		table[i].word = 1 // which nothing gives under an empty mask
@@ -37,7 +37,8 @@ func referenceSlot(word uint64) uint32 { return uint32(word) * referenceMultipli
 const unescapeRoom = block + 1
 
 // unescapePortable copies text from pos with its common references replaced, up to the first stop that
-// is neither that nor the harmless byte, or until dst is short of room. It returns how much it wrote, and where in text it ended.
+// is neither one of them nor the harmless byte, or until dst is short of room. It returns how much it
+// wrote, and where in text it ended.
 func unescapePortable(dst, text, stops []byte, pos int, harmless byte) (n, end int) {
 	for {
 		stop := nextStop(stops, pos)

@@ -10,12 +10,14 @@ import (
 
 var allCommonReferences = strings.Fields("&lt; &gt; &amp; &quot; &apos; &#34; &#39; &#x9; &#xA; &#xa; &#10; &#xD; &#xd; &#13;")
 
-// checkUnescape runs both twins on text from start, and then something that neither may pass.
+var unescapeTwins = []func(dst, text, stops []byte, pos int, harmless byte) (n, end int){unescape, unescapePortable}
+
+// checkUnescape runs the twins on text from start, and then something that none may pass.
 func checkUnescape(t rapid.TB, text, after string, start, room int) {
 	t.Helper()
 	in := input{lexer: newLexer([]byte(text + after))}
 	in.findStops(nil)
-	for _, twin := range []func(dst, text, stops []byte, pos int, harmless byte) (int, int){unescape, unescapePortable} {
+	for _, twin := range unescapeTwins {
 		dst := make([]byte, room+block)
 		n, end := twin(dst[:room], in.text, in.stops[in.attrStops:], start, '\'')
 		if end > len(text) || string(dst[:n]) != html.UnescapeString(text[start:end]) {
@@ -40,9 +42,9 @@ func TestUnescapeAtEveryAlignment(t *testing.T) {
 func TestUnescapeKeepsWithinItsRoom(t *testing.T) {
 	part := rapid.OneOf(rapid.SampledFrom(allCommonReferences), rapid.StringMatching(`[a-z;é' ]{0,150}`))
 	rapid.Check(t, func(t *rapid.T) {
-		before := strings.Repeat("<", rapid.IntRange(0, block).Draw(t, "start"))
+		before := strings.Repeat("<&lt;&", block)[:rapid.IntRange(0, 2*block).Draw(t, "start")]
 		text := before + strings.Join(rapid.SliceOf(part).Draw(t, "parts"), "")
-		after := rapid.SampledFrom([]string{"", `"`, "<", "&lt", "&ltx;", "&amp", "&quot", "&#xB;", "\r&lt;"}).Draw(t, "after")
+		after := rapid.SampledFrom([]string{"", `"`, "<", "&", "&lt", "&apos&lt;", "&#xA", "&ltx;", "&amp", "&quot", "&#xB;", "\r&lt;"}).Draw(t, "after")
 		checkUnescape(t, text, after, len(before), rapid.IntRange(0, 2*len(text)+block).Draw(t, "room"))
 	})
 }
