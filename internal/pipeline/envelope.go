@@ -23,7 +23,7 @@ type Part struct {
 	Until  int    `json:"until"`          // it is dropped when the element at this depth ends
 	Open   int    `json:"open,omitempty"` // the element's depth, if this is its start tag and it has not ended
 	Text   []byte `json:"text"`
-	// Kind is set for a whole element, to count it among its siblings.
+	// Kind is set for a whole element in an open one, to count it among its siblings.
 	Kind Kind `json:"kind,omitzero"`
 
 	first int // see Keeper.KeepFirst; 0 for a tag
@@ -79,15 +79,23 @@ type Keeper interface {
 // All is the result of KeepFirst that sets no limit.
 const All = math.MaxInt
 
-// hasEnough reports whether a part comes after all the siblings of its kind that matter.
-func (e Envelope) hasEnough(part Part) bool {
-	missing := part.first
-	for i := len(e) - 1; part.first < All && missing > 0 && i >= 0 && e[i].Open == 0 && e[i].Until != endsEarlier; i-- {
-		if e[i].Kind == part.Kind {
-			missing--
+// siblings counts the whole elements that are kept below each open element, by their depth and kind.
+type siblings []map[Kind]int
+
+// admit counts a part, unless it comes after all the siblings of its kind that matter.
+func (s *siblings) admit(part Part) bool {
+	if part.Open > 0 {
+		*s = (*s)[:min(len(*s), part.Open+1)]
+	} else if depth := part.Kind.Depth; depth > 0 {
+		for len(*s) <= depth {
+			*s = append(*s, map[Kind]int{})
 		}
+		if part.first > 0 && (*s)[depth][part.Kind] >= part.first {
+			return false
+		}
+		(*s)[depth][part.Kind]++
 	}
-	return part.first > 0 && missing == 0
+	return true
 }
 
 // close ends the innermost open element, which is at this depth. It drops what was kept until then.
@@ -104,14 +112,18 @@ func (e Envelope) close(depth int, endTag Part) Envelope {
 	}
 	e[first].Open, e[first].Until = 0, endTag.Until
 	kept := slices.DeleteFunc(e[first:], func(p Part) bool { return p.Until >= depth })
+	for i := range kept {
+		kept[i].Kind = Kind{} // they are siblings of nothing that follows
+	}
 	return append(e[:first+len(kept)], endTag)
 }
 
 // tracker finds what a chunk does to the envelope. That is done in parallel, before the envelope is
 // known: its parts have positions in the chunk as offsets, and text that is still in the chunk's buffer.
 type tracker struct {
-	keeper Keeper
-	parts  Envelope
+	keeper   Keeper
+	parts    Envelope
+	siblings siblings
 
 	whole    scanner.Cursor // the Open of the last element that keepWhole met
 	wholeEnd int
@@ -129,7 +141,7 @@ func (k *tracker) watch(n *scanner.Node, role scanner.Role) scanner.Role {
 }
 
 func (k *tracker) track(t *scanner.Tape) {
-	k.parts, k.wholeEnd = k.parts[:0], 0
+	k.parts, k.siblings, k.wholeEnd = k.parts[:0], k.siblings[:0], 0
 	earlier := t.In.Depth
 	for _, i := range t.Watched {
 		for j, e := range t.Edges[t.Steps[i].Edge] {
@@ -141,7 +153,7 @@ func (k *tracker) track(t *scanner.Tape) {
 				if until := k.keeper.Keep(e.Node); until > 0 {
 					tag.Until = min(until, depth)
 				}
-				k.parts = append(k.parts, tag)
+				k.add(tag)
 			case e.Kind == scanner.Close && !e.Node.Whole:
 				if tag := (Part{Offset: int64(t.Pos(c)), Until: endsEarlier, Text: t.Bytes(c)}); depth > earlier {
 					k.parts = k.parts.close(depth, tag)
@@ -173,7 +185,13 @@ func (k *tracker) keepWhole(t *scanner.Tape, c scanner.Cursor) {
 		return
 	}
 	part := Part{Offset: int64(start), Until: until, Text: t.Buf[start:k.wholeEnd], Kind: Kind{node.Depth, node.URI, node.Local}, first: first}
-	if first > 0 && !k.parts.hasEnough(part) {
+	if first > 0 {
+		k.add(part)
+	}
+}
+
+func (k *tracker) add(part Part) {
+	if k.siblings.admit(part) {
 		k.parts = append(k.parts, part)
 	}
 }
@@ -184,8 +202,12 @@ func (k *tracker) next(c *Chunk) Envelope {
 		return c.Envelope
 	}
 	next, depth, done := slices.Clone(c.Envelope), c.Tape.In.Depth, 0
+	var kept siblings
+	for _, part := range next {
+		kept.admit(part)
+	}
 	for _, part := range k.parts {
-		if next.hasEnough(part) {
+		if !kept.admit(part) {
 			continue
 		}
 		start, end := int(part.Offset), int(part.Offset)+len(part.Text)

@@ -12,8 +12,7 @@ import (
 // A chunk gets the values of the envelope by scanning the text that the pipeline keeps of it. What that
 // text cannot tell, such as how many records came before, is carried from chunk to chunk in order.
 
-// maxWait is how much of an envelope element is held back while rows in it may still lack a value.
-const maxWait = 8 << 20
+const defaultWait = 8 << 20
 
 // carried holds values by the depth of an open element, and then by plan.carriedID.
 type carried []map[int]uint64
@@ -67,7 +66,7 @@ func (w *worker) Trim(t *scanner.Tape) {
 			continue
 		}
 		w.compile(t)
-		if open, ok := lastOpen(t, len(t.Steps), n); ok && t.Size-t.Pos(open) < maxWait && !w.hasAllNeeds(t, open) {
+		if open, ok := lastOpen(t, len(t.Steps), n); ok && t.Size-t.Pos(open) < w.run.options.Wait && !w.hasAllNeeds(t, open) {
 			t.CutBefore(open)
 		}
 	}
@@ -206,12 +205,12 @@ func (w *worker) carryOn() carried {
 // served reports whether a row of this chunk read the block of an open element, which may be new at open.
 func (w *worker) served(n need, open scanner.Cursor, isNew bool) bool {
 	for _, row := range slices.Backward(w.rows[n.scope.table.index]) {
-		if isNew && w.order(cursorOf(w.cells[row+cursorSlot]), open) < 0 {
-			break
-		}
-		// Only rows link to blocks directly. Any of them may have read one through a struct.
+		// Only rows link to blocks directly. Any row, even one before the element, may read it through a struct.
 		if n.scope.link == 0 || n.scope.nested || w.cells[row+n.scope.link] == w.registers[n.block] {
 			return true
+		}
+		if isNew && w.order(cursorOf(w.cells[row+cursorSlot]), open) < 0 {
+			break
 		}
 	}
 	return false
@@ -230,7 +229,7 @@ func (w *worker) checkLateValues() {
 		var err error = repeatedError{c}
 		if v.before == 0 || c.List {
 			err = fmt.Errorf("column %s of table %s needs this value, but it comes after rows that were already written, more than %d MiB into the element that they share; "+
-				"give it a table of its own, or name that element as the `record:`", c.name, c.table.Name, maxWait>>20)
+				"give it a table of its own, or name that element as the `record:`", c.name, c.table.Name, w.run.options.Wait>>20)
 		}
 		w.failures = append(w.failures, failure{at: w.locate(cell), err: err, fatal: true})
 	}

@@ -44,9 +44,9 @@ var strategies = []strategy{
 
 type setup struct {
 	strategy
-	abort, strict bool
-	recordSize    int
-	from          *pipeline.Checkpoint
+	abort, strict    bool
+	recordSize, wait int
+	from             *pipeline.Checkpoint
 }
 
 // outcome is all that a run gave.
@@ -130,7 +130,7 @@ func (f feed) shred(t failer, s setup) (*outcome, error) {
 	}
 	run := must[*Run](t)(NewRun(Options{
 		Mapping: f.mapping, Workers: s.Workers, Sources: []*dataset.Source{{IDBase: idBase, IDSpan: 1 << 40}},
-		SkipRecords: !s.abort, Strict: s.strict, Deliver: deliver,
+		SkipRecords: !s.abort, Strict: s.strict, Wait: s.wait, Deliver: deliver,
 	}))
 	options := pipeline.Options{ChunkSize: s.ChunkSize, MaxReach: 1 << 20}
 	options.Scanner = scanner.Options{Limits: scanner.DefaultLimits, Recover: !s.abort, NoLearning: s.NoLearning}

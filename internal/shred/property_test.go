@@ -3,6 +3,7 @@ package shred
 import (
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -97,6 +98,27 @@ func TestRowsAreTheReferences(test *testing.T) {
 	})
 }
 
+var tooLate = regexp.MustCompile("comes after rows that were already written|is required, but")
+
+// Small documents are held back whole for their late values. Without that, the envelope is carried as in a large one.
+func TestRowsWithoutWaitingAreTheSameOrRefused(test *testing.T) {
+	dir := test.TempDir()
+	rapid.Check(test, func(t *rapid.T) {
+		c := xmlgen.Cases().Draw(t, "case")
+		f := newFeed(test, t, dir, c.XML, c.Mapping)
+		want, _ := f.shred(t, setup{strategy: strategies[0]})
+		for _, s := range append(strategies[2:len(strategies):len(strategies)], drawStrategy(t, len(c.XML))) {
+			got, err := f.shred(t, setup{strategy: s, wait: 1})
+			if err != nil && (want == nil || len(want.rejects) > 0 || tooLate.MatchString(err.Error())) {
+				continue
+			}
+			if summarize(got) != summarize(want) {
+				t.Fatalf("%+v gives\n%s\n%v\nand one chunk gives\n%s", s, summarize(got), err, summarize(want))
+			}
+		}
+	})
+}
+
 func summarize(o *outcome) string {
 	if o == nil {
 		return "an error"
@@ -146,12 +168,18 @@ func TestResumingGivesTheRowsThatWereLeft(test *testing.T) {
 	rapid.Check(test, func(t *rapid.T) {
 		c := xmlgen.Cases().Draw(t, "case")
 		f := newFeed(test, t, dir, c.XML, c.Mapping)
-		whole, err := f.shred(t, setup{strategy: strategy{Workers: 1, ChunkSize: 1}})
+		wait := rapid.IntRange(0, 1).Draw(t, "wait")
+		whole, err := f.shred(t, setup{strategy: strategy{Workers: 1, ChunkSize: 1}, wait: wait})
 		if err != nil || len(whole.stops) == 0 {
 			return
 		}
 		from := rapid.SampledFrom(whole.stops).Draw(t, "stop")
-		rest := must[*outcome](t)(f.shred(t, setup{strategy: drawStrategy(t, len(c.XML)), from: from.checkpoint}))
+		rest, err := f.shred(t, setup{strategy: drawStrategy(t, len(c.XML)), from: from.checkpoint, wait: wait})
+		if err != nil && wait > 0 && tooLate.MatchString(err.Error()) {
+			return
+		} else if err != nil {
+			t.Fatal(err)
+		}
 		for i, table := range whole.tables {
 			if want := table[from.rows[i]:]; len(want)+len(rest.tables[i]) > 0 && !reflect.DeepEqual(rest.tables[i], want) {
 				t.Fatalf("from %+v, table %d has the rows %v, want %v", from.checkpoint, i, rest.tables[i], want)

@@ -30,6 +30,9 @@ type Options struct {
 	Strict      bool // a value that no column takes is a failure
 	HasRecords  bool // earlier runs found some, so a source may have none
 	NoRows      bool // pieces get only their count of records and their checkpoint
+	// Wait is how much of an envelope element is held back while rows in it may still lack a value.
+	// Zero means 8 MiB.
+	Wait int
 	// Deliver takes each piece, as pipeline.Consumer's Deliver does.
 	Deliver func(*pipeline.Chunk, *dataset.Piece) (work func() error, err error)
 }
@@ -52,6 +55,7 @@ func NewRun(options Options) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	options.Wait = cmp.Or(options.Wait, defaultWait)
 	r := &Run{options: options, plan: p, seen: seenPaths{paths: map[string]bool{}}, rows: make([]int64, len(p.tables)), hasRecords: options.HasRecords}
 	for range options.Workers {
 		r.workers = append(r.workers, newWorker(r))

@@ -157,6 +157,17 @@ func TestOnlyRecordsThatMatterAreKept(t *testing.T) {
 	}
 }
 
+func TestPositionsInTheEnvelopeCountForEachParent(t *testing.T) {
+	xml := "<d><g><b>1</b><b>x</b></g><g><b>2</b></g><g><b>3</b></g>" + strings.Repeat("<r/>", 100) + "</d>"
+	f := newFeed(t, t, t.TempDir(), xml, oneTable(`b: {path: "/d/g/b[1]", type: list<string>}`))
+	for size := 1; size < 100; size++ {
+		o := must[*outcome](t)(f.shred(t, setup{strategy: strategy{Workers: 2, ChunkSize: size}, wait: 1}))
+		if last := fmt.Sprint(o.tables[0][99]); last != "[[1 2 3]]" {
+			t.Fatalf("in chunks of %d bytes, the last row is %s", size, last)
+		}
+	}
+}
+
 // Each record has a node of its own, so the scanners forget what they know many times.
 func TestManyNamespaceVariants(t *testing.T) {
 	var records strings.Builder
@@ -185,17 +196,28 @@ func TestParentsWithoutRowsAreCounted(t *testing.T) {
 func TestLateValueIsFilledInOrRefused(t *testing.T) {
 	record := "<r>" + strings.Repeat("x", 1<<16) + "</r>"
 	for size, check := range map[int]func(*outcome, error) string{
-		maxWait / 2: func(o *outcome, err error) string {
+		defaultWait / 2: func(o *outcome, err error) string {
 			if err != nil || o.tables[0][0][0] != "end" {
 				return fmt.Sprint("the first row lacks the trailer: ", err)
 			}
 			return ""
 		},
-		maxWait * 3: wantError("give it a table of its own"),
+		defaultWait * 3: wantError("give it a table of its own"),
 	} {
 		f := newFeed(t, t, t.TempDir(), "<d>"+strings.Repeat(record, size/len(record))+"<t>end</t></d>", oneTable(`t: /d/t`))
 		if problem := check(f.shred(t, setup{strategy: strategy{Workers: 2, ChunkSize: 1 << 18}})); problem != "" {
 			t.Errorf("after %d bytes: %s", size, problem)
+		}
+	}
+}
+
+func TestLateValueInAStructIsRefused(t *testing.T) {
+	xml := "<d><r/><t><a>1</a>" + strings.Repeat("<x/>", 50) + "<b>2</b></t></d>"
+	f := newFeed(t, t, t.TempDir(), xml, oneTable(`t: {path: /d/t, columns: {a: a, b: b}}`))
+	for size := 1; size < len(xml); size++ {
+		o, err := f.shred(t, setup{strategy: strategy{Workers: 2, ChunkSize: size, NoGuessing: true}, wait: 1})
+		if err == nil && fmt.Sprint(o.tables[0]) != "[[[1 2]]]" || err != nil && !tooLate.MatchString(err.Error()) {
+			t.Fatalf("in chunks of %d bytes: %v, %v", size, o, err)
 		}
 	}
 }

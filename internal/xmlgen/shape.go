@@ -72,8 +72,8 @@ func newFeed(d dice, depth int) *feed {
 func (f *feed) surround(d dice, parent *shape, main ...*shape) {
 	extra := func(name string, odds int) {
 		if d.percent(odds) {
-			s := f.newShape(d, name, d.IntN(2))
-			s.optional = d.percent(25)
+			s := f.newShape(d, name, d.IntN(3))
+			s.optional, s.repeats = d.percent(25), d.percent(30)
 			parent.adopt(s)
 			f.envelope = append(f.envelope, s)
 		}
