@@ -30,19 +30,18 @@ func (b Binding) AppendXML(dst []byte) []byte {
 // AppendAttribute appends a space and an attribute that reads back as this value.
 func AppendAttribute(dst []byte, name string, value []byte) []byte {
 	dst = append(append(append(dst, ' '), name...), `="`...)
-	return append(appendEscaped(dst, value, 1<<'"'|1<<'<'|1<<'&'|1<<'\t'|1<<'\n'|1<<'\r'), '"')
+	return append(AppendEscaped(dst, value, "\"<&\t\n\r"), '"')
 }
 
-// AppendEscaped appends character data that reads back as this text.
-func AppendEscaped(dst, text []byte) []byte {
-	return appendEscaped(dst, text, 1<<'<'|1<<'>'|1<<'&'|1<<'\r')
-}
-
-// appendEscaped appends text with a reference for each character whose bit is set in special.
-func appendEscaped(dst, text []byte, special uint64) []byte {
+// AppendEscaped appends text with a reference for each of the special characters, which come before "@" in ASCII.
+func AppendEscaped(dst, text []byte, special string) []byte {
+	var mask uint64
+	for i := range len(special) {
+		mask |= 1 << special[i]
+	}
 	plain := 0
 	for i, c := range text {
-		if special>>c&1 == 0 {
+		if mask>>c&1 == 0 {
 			continue
 		}
 		switch dst, plain = append(dst, text[plain:i]...), i+1; c {

@@ -72,7 +72,7 @@ func (w *worker) rewriteXML(dst []byte, open scanner.Cursor) []byte {
 				dst = append(dst, '>')
 			}
 			w.scratch = t.AppendText(w.scratch[:0], c)
-			dst = scanner.AppendEscaped(dst, w.scratch)
+			dst = scanner.AppendEscaped(dst, w.scratch, "<>&\r")
 		case scanner.Close:
 			if dst = append(append(append(dst, "</"...), e.Node.Qualified...), '>'); e.Node == element {
 				return dst
