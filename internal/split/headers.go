@@ -165,7 +165,7 @@ func (n *nested) checkRepeats(at element) error {
 func (n *nested) warnOfRuns() {
 	for i := range n.depth {
 		for _, k := range n.frames[i].kinds {
-			if k.status == run && n.frames[i].start < n.sent {
+			if k.status == run && n.frames[i].start < n.from {
 				n.warn("%s is neither a record nor a header that fits, so each is in one piece only; add it to --record to count it", k.node.Path())
 			}
 		}

@@ -17,6 +17,7 @@ type nested struct {
 	depth  int
 
 	bare     bool          // the piece lacks headers, so it can take no record
+	from     int64         // where the piece's range begins
 	cutDepth int           // how many of the open elements began before the cut
 	misled   *scanner.Node // see checkRepeats
 	lead     []byte        // the comments before the root, until a piece has them
@@ -174,7 +175,7 @@ func (n *nested) weigh(context []byte, end int64) int64 {
 
 // open starts a piece with the context that was weighed last.
 func (n *nested) open(context []byte) {
-	if n.piece = n.startPiece(); n.entities.byName != nil {
+	if n.piece, n.from = n.startPiece(), n.cut; n.entities.byName != nil {
 		n.piece.held = []byte{}
 	}
 	n.sink.write(n.piece, context)

@@ -171,7 +171,7 @@ func TestPiecesHoldTheOriginal(t *testing.T) {
 
 		again, err := splitText(t, c.XML, chunked(o, rapid.IntRange(1, 4).Draw(t, "workers"), chunkSize(t, c.XML)))
 		if err != nil || !slices.Equal(again.pieces, got.pieces) || again.envelope != got.envelope || !slices.Equal(again.Warnings, got.Warnings) {
-			t.Fatalf("other chunks give %v\n%q\n%q\nwant\n%q\n%q", err, again.pieces, again.envelope, got.pieces, got.envelope)
+			t.Fatalf("other chunks give %v\n%q\n%q\n%q\nwant\n%q\n%q\n%q", err, again.pieces, again.envelope, again.Warnings, got.pieces, got.envelope, got.Warnings)
 		}
 		if all = append(all, got.pieces...); len(got.pieces) > 2 {
 			splits++
@@ -314,5 +314,17 @@ func TestRealFeeds(t *testing.T) {
 				checkRecords(t, original, dtd, got)
 			}
 		})
+	}
+}
+
+func TestARunIsWarnedOfOnlyIfAPieceLacksIt(t *testing.T) {
+	for records, want := range map[int]int{1: 0, 1000: 1} {
+		text := "<d>" + strings.Repeat("<h/>", 2*maxListItems) + strings.Repeat("<r/>", records) + "</d>"
+		for _, size := range []int{7, len(text)} {
+			got, err := splitText(t, text, chunked(Options{Record: recordPath("/d/r"), MaxSize: 800}, 1, size))
+			if err != nil || len(got.Warnings) != want {
+				t.Errorf("%d records in chunks of %d bytes: %q, %v", records, size, got.Warnings, err)
+			}
+		}
 	}
 }
