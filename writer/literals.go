@@ -25,15 +25,17 @@ const (
 type trials struct{ latest, guide *page }
 
 func (t *trials) assign(p *page) {
-	switch p.number % trialEvery {
-	case firstTrial:
-		p.isTrial, t.latest = true, p
+	if p.isTrial() {
+		t.latest = p
 		return
-	case firstTrial + trialLead:
+	}
+	if p.number%trialEvery == firstTrial+trialLead {
 		t.guide = t.latest
 	}
 	p.guide = t.guide
 }
+
+func (p *page) isTrial() bool { return p.number%trialEvery == firstTrial }
 
 // appendZstd appends the page's body as one frame.
 func (p *page) appendZstd(dst, body []byte) []byte {
@@ -46,7 +48,7 @@ func (p *page) appendZstd(dst, body []byte) []byte {
 	start := len(dst)
 	dst = zstdPages.compress(dst, body)
 	// zstd passes quickly over what it cannot shrink.
-	if matched := ratioOf(int64(len(dst)-start), int64(len(body))); p.isTrial && fits && matched < ratioOne*9/10 {
+	if matched := ratioOf(int64(len(dst)-start), int64(len(body))); p.isTrial() && fits && matched < ratioOne*9/10 {
 		sample := body[max(len(body)-trialSize, 0):]
 		coded := appendLiterals(newBuffer(compressedRoom(len(sample))), sample)
 		p.literalsSuffice = ratioOf(int64(len(coded)), int64(len(sample))) <= matched+matched/100

@@ -38,8 +38,7 @@ type page struct {
 	indexWidth   int   // zero without a dictionary
 	weight       int64 // see column.weigh
 	expected     int64 // already counted in the file's stored bytes
-	isTrial      bool  // see trials
-	guide        *page
+	guide        *page // see trials
 
 	once         sync.Once // sets what follows
 	buffer       []byte

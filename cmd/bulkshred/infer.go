@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -47,7 +46,7 @@ func (a *app) inferCommand() *cobra.Command {
   bulkshred infer -m xml_config.csv`,
 		RunE: a.action(func(ctx context.Context, inputs []string) error {
 			if table != "" && (len(inputs)+len(options.XSD)+len(options.Roots) > 0 || options.Inference != bulkshred.Inference{}) {
-				return &bulkshred.UsageError{Err: errors.New("-m prints that mapping as YAML, and takes no INPUT, --xsd or option of inference")}
+				return usagef("-m prints that mapping as YAML, and takes no INPUT, --xsd or option of inference")
 			}
 			m, err := loadMapping(table)
 			if table == "" {

@@ -3,7 +3,6 @@ package dataset
 import (
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"io/fs"
 	"maps"
@@ -142,9 +141,9 @@ func (d *Dataset) copyTo(name string, data *io.SectionReader, want Checksum) err
 
 // checksumOf also copies the data to w.
 func checksumOf(data *io.SectionReader, w io.Writer) (Checksum, error) {
-	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	_, err := io.CopyBuffer(io.MultiWriter(sum, w), data, make([]byte, min(data.Size()+1, 256<<10)))
-	return Checksum(sum.Sum32()), err
+	var sum Checksum
+	_, err := io.CopyBuffer(io.MultiWriter(&sum, w), data, make([]byte, min(data.Size()+1, 256<<10)))
+	return sum, err
 }
 
 func (d *Dataset) explainLoss(err error) error {

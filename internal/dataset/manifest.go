@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/bulkshred/bulkshred/internal/crc32c"
 	"github.com/bulkshred/bulkshred/internal/linejson"
 	"github.com/bulkshred/bulkshred/internal/store"
 )
@@ -153,6 +154,12 @@ const (
 
 // Checksum is a CRC32C, written as eight hex digits.
 type Checksum uint32
+
+// Write extends the checksum over p. It never fails.
+func (c *Checksum) Write(p []byte) (int, error) {
+	*c = Checksum(crc32c.Update(uint32(*c), p))
+	return len(p), nil
+}
 
 // MarshalText implements encoding.TextMarshaler.
 func (c Checksum) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%08x", uint32(c)), nil }

@@ -9,8 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bulkshred/bulkshred/internal/crc32c"
-	"github.com/bulkshred/bulkshred/internal/dataset"
 	"github.com/bulkshred/bulkshred/internal/store"
 )
 
@@ -194,7 +192,7 @@ func (f *file) Write(p []byte) (n int, err error) {
 		return 0, err
 	}
 	f.entry.Bytes += int64(len(p))
-	f.entry.CRC32C = dataset.Checksum(crc32c.Update(uint32(f.entry.CRC32C), p))
+	_, _ = f.entry.CRC32C.Write(p) // it never fails
 	n, err = f.object.Write(p)
 	s.check(err)
 	return n, err
